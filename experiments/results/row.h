@@ -1,0 +1,57 @@
+/* One measurement, and the CSV files that hold them. */
+#ifndef FP4_EXPERIMENTS_RESULTS_ROW_H
+#define FP4_EXPERIMENTS_RESULTS_ROW_H
+
+#include "kernels/problem.h"
+#include "reference/verdict.h"
+
+#define FP4_RESULTS_FORMAT 1
+
+/* Plain data, so that it can cross a pipe. A number that was not measured is NaN, or 0 for a
+ * count, and its cell is empty. */
+typedef struct fp4_row {
+    char problem[32];
+    char variant[96];
+    char config[192];
+    fp4_shape shape;
+    char out_type[8];
+    char data[32];
+    uint64_t seed;
+    char device[96];
+    char protocol[16]; /* "stream", "single", or "check" for a row without a time */
+    fp4_verdict verdict;
+    int64_t inexact, modelled, past_contest; /* as in fp4_judgement */
+
+    double median_us;
+    double noise; /* the samples' interquartile range over their median */
+    int64_t samples;
+    double floor_us;      /* the larger of the next two */
+    double read_floor_us; /* a kernel that only reads `bytes` */
+    double math_floor_us; /* `operations` at the measured matrix rate */
+    int64_t bytes;        /* of the problem's operands, each in one layout */
+    int64_t operations;   /* 2 m n k l for each product */
+
+    char commit[48];
+    char driver[48];
+    char compiler[48];
+    int64_t clock_mhz;
+    char note[512]; /* why it failed or was skipped, or the plan's note */
+} fp4_row;
+
+/* A growing list. Zeroed, it is empty. */
+typedef struct fp4_rows {
+    fp4_row *items;
+    int64_t count, capacity;
+} fp4_rows;
+
+fp4_row fp4_row_blank(void); /* nothing measured */
+fp4_status fp4_rows_append(fp4_rows *rows, const fp4_row *row, fp4_error *error);
+void fp4_rows_free(fp4_rows *rows);
+
+/* Appends a file's rows, going by column name. */
+fp4_status fp4_rows_read(const char *path, fp4_rows *rows, fp4_error *error);
+
+/* Replaces the file, by way of a temporary name. */
+fp4_status fp4_rows_write(const char *path, const fp4_rows *rows, fp4_error *error);
+
+#endif
