@@ -1,0 +1,198 @@
+#include "experiments/files/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+typedef struct fp4_output {
+    struct fp4_output *next;
+    FILE *stream;
+    int removal;              /* the file is to be deleted */
+    int placed;               /* `target` has its new state */
+    char path[PATH_MAX];      /* as the caller gave it, for messages */
+    char target[PATH_MAX];    /* with links followed; empty for a device or pipe */
+    char temporary[PATH_MAX]; /* the new content */
+    char backup[PATH_MAX];    /* the old content, while a later rename may still fail */
+} output;
+
+static fp4_status cannot_write(const char *path, int cause, fp4_error *error) {
+    return fp4_fail(error, FP4_IO_ERROR, "%s: cannot write: %s", path, strerror(cause));
+}
+
+/* Creates an empty file in the target's directory, since a rename cannot cross file systems. */
+static int create_beside(const char *target, char name[PATH_MAX]) {
+    const char *slash = strrchr(target, '/');
+    int directory = slash ? (int)(slash - target) + 1 : 0;
+    for (unsigned attempt = 0;; attempt++) {
+        int length = snprintf(name, PATH_MAX, "%.*s.fp4lab-%ld-%u.tmp", directory, target,
+                              (long)getpid(), attempt);
+        errno = ENAMETOOLONG;
+        int file =
+            length < PATH_MAX ? open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666) : -1;
+        if (file >= 0)
+            return file;
+        if (errno != EEXIST) {
+            name[0] = '\0';
+            return -1;
+        }
+    }
+}
+
+static output *append(fp4_outputs *outputs, const char *path) {
+    size_t size = strlen(path) + 1;
+    errno = size == 1 ? ENOENT : ENAMETOOLONG;
+    output *added = size > 1 && size <= PATH_MAX ? calloc(1, sizeof *added) : NULL;
+    if (!added)
+        return NULL;
+    memcpy(added->path, path, size);
+    memcpy(added->target, path, size);
+    output **last = &outputs->first;
+    while (*last)
+        last = &(*last)->next;
+    *last = added;
+    return added;
+}
+
+static int open_destination(output *file) {
+    struct stat old;
+    if (stat(file->path, &old) != 0)
+        return errno == ENOENT ? create_beside(file->target, file->temporary) : -1;
+    if (!S_ISREG(old.st_mode)) {
+        file->target[0] = '\0';
+        return open(file->path, O_WRONLY | O_CLOEXEC);
+    }
+    if (access(file->path, W_OK) != 0 || !realpath(file->path, file->target))
+        return -1;
+    int descriptor = create_beside(file->target, file->temporary);
+    if (descriptor >= 0)
+        (void)fchmod(descriptor, old.st_mode & 0777); /* some file systems have no modes */
+    return descriptor;
+}
+
+fp4_status fp4_outputs_open(fp4_outputs *outputs, const char *path, FILE **stream,
+                            fp4_error *error) {
+    output *file = append(outputs, path);
+    int descriptor = file ? open_destination(file) : -1;
+    if (descriptor < 0)
+        return cannot_write(path, errno, error);
+    file->stream = fdopen(descriptor, "wb");
+    if (!file->stream) {
+        int cause = errno;
+        (void)close(descriptor);
+        return cannot_write(path, cause, error);
+    }
+    *stream = file->stream;
+    return FP4_OK;
+}
+
+fp4_status fp4_outputs_remove(fp4_outputs *outputs, const char *path, fp4_error *error) {
+    output *file = append(outputs, path);
+    if (!file)
+        return cannot_write(path, errno, error);
+    file->removal = 1;
+    return FP4_OK;
+}
+
+/* Returns 0 or the cause. After an earlier failed write, errno still holds its cause at best. */
+static int close_stream(output *file) {
+    if (!file->stream)
+        return 0;
+    int failed = ferror(file->stream);
+    failed |= fclose(file->stream) != 0;
+    file->stream = NULL;
+    if (!failed)
+        return 0;
+    return errno ? errno : EIO;
+}
+
+static int set_aside(output *file) {
+    struct stat old;
+    if (lstat(file->target, &old) != 0)
+        return 0;
+    if (S_ISDIR(old.st_mode))
+        return EISDIR;
+    int descriptor = create_beside(file->target, file->backup);
+    if (descriptor < 0)
+        return errno;
+    (void)close(descriptor);
+    if (rename(file->target, file->backup) == 0)
+        return 0;
+    int cause = errno;
+    (void)unlink(file->backup);
+    file->backup[0] = '\0';
+    return cause;
+}
+
+/* The last rename needs no way back, so a file on its own is replaced in one step. */
+static int place(output *file) {
+    if (!file->target[0])
+        return 0;
+    int cause = file->next || file->removal ? set_aside(file) : 0;
+    if (cause || file->removal)
+        return cause;
+    if (rename(file->temporary, file->target) != 0)
+        return errno;
+    file->temporary[0] = '\0';
+    file->placed = 1;
+    return 0;
+}
+
+static void clean_up(const output *file, int keep) {
+    if (file->temporary[0])
+        (void)unlink(file->temporary);
+    if (file->backup[0])
+        (void)(keep ? unlink(file->backup) : rename(file->backup, file->target));
+    else if (file->placed && !keep)
+        (void)unlink(file->target);
+}
+
+fp4_status fp4_outputs_finish(fp4_outputs *outputs, fp4_status status, fp4_error *error) {
+    for (output *file = outputs->first; file; file = file->next) {
+        int cause = close_stream(file);
+        if (cause && status == FP4_OK)
+            status = cannot_write(file->path, cause, error);
+    }
+    for (output *file = outputs->first; file && status == FP4_OK; file = file->next) {
+        int cause = place(file);
+        if (cause)
+            status = cannot_write(file->path, cause, error);
+    }
+    while (outputs->first) {
+        output *file = outputs->first;
+        outputs->first = file->next;
+        clean_up(file, status == FP4_OK);
+        free(file);
+    }
+    return status;
+}
+
+static int make_directory(const char *path) {
+    struct stat found;
+    if (mkdir(path, 0777) == 0)
+        return 0;
+    int cause = errno;
+    if (stat(path, &found) != 0)
+        return cause;
+    return S_ISDIR(found.st_mode) ? 0 : ENOTDIR;
+}
+
+fp4_status fp4_make_directories(const char *path, fp4_error *error) {
+    char part[PATH_MAX];
+    size_t length = strlen(path);
+    int cause = length < sizeof part ? 0 : ENAMETOOLONG;
+    for (size_t end = length ? 1 : 0; end <= length && !cause; end++) {
+        if (end < length && path[end] != '/')
+            continue;
+        memcpy(part, path, end);
+        part[end] = '\0';
+        cause = make_directory(part);
+    }
+    if (cause)
+        return fp4_fail(error, FP4_IO_ERROR, "%s: cannot make the directory: %s", path,
+                        strerror(cause));
+    return FP4_OK;
+}
