@@ -29,7 +29,7 @@ $(BUILD)/fp4lab: $(call objects,$(COMMAND)) $(BUILD)/commands.o $(BUILD)/libfp4l
 	$(CC) $(LDFLAGS) $^ $(LDLIBS) -o $@
 $(BUILD)/tests/run: $(call objects,$(TESTS)) $(BUILD)/libfp4lab.a
 	$(CC) $(LDFLAGS) $^ -lcriterion -lmpfr -lgmp $(LDLIBS) -o $@
-$(BUILD)/libfp4lab.a: $(call objects,$(LIBRARY)) $(BUILD)/registry.o
+$(BUILD)/libfp4lab.a: $(call objects,$(LIBRARY)) $(BUILD)/registry.o $(BUILD)/stamp.o
 	rm -f $@ && $(AR) rcs $@ $^
 
 $(call objects,$(VARIANTS)): DEFINES = -DFP4_VARIANT_SYMBOL=$(call symbol,$<)
@@ -51,9 +51,15 @@ $(BUILD)/commands.c: FORCE
 	@mkdir -p $(@D) && { echo '#include "experiments/cli/command.h"'; \
 	  sh mk/list.sh fp4_command fp4_commands \
 	    $(patsubst experiments/cli/%.c,fp4_%,$(sort $(wildcard experiments/cli/cmd_*.c))); } >$@.new && $(replace)
+$(BUILD)/stamp.c: FORCE
+	@mkdir -p $(@D) && { echo '#include "experiments/results/stamp.h"'; \
+	  echo "const char *fp4_build_commit(void) { return \"$$(sh mk/stamp.sh)\"; }"; \
+	  echo 'const char *fp4_build_version(void) { return "0.1.0"; }'; } >$@.new && $(replace)
 
 test: $(BUILD)/tests/run $(BUILD)/fp4lab
 	$(BUILD)/tests/run
+
+include $(wildcard mk/*.mk)
 
 .PHONY: test FORCE
 -include $(patsubst %.o,%.d,$(call objects,$(LIBRARY) $(COMMAND) $(TESTS)))

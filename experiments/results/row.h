@@ -6,13 +6,16 @@
 #include "reference/verdict.h"
 
 #define FP4_RESULTS_FORMAT 1
+#define FP4_RESULTS_MAX_BYTES (INT64_C(128) << 20) /* of one file */
+#define FP4_RESULTS_MAX_ROWS 500000                /* of one list */
 
 /* Plain data, so that it can cross a pipe. A number that was not measured is NaN, or 0 for a
  * count, and its cell is empty. */
 typedef struct fp4_row {
     char problem[32];
     char variant[96];
-    char config[192];
+    char config[192]; /* every parameter, with the value taken */
+    char asked[192];  /* the pairs of `config` that the user set; empty for the default */
     fp4_shape shape;
     char out_type[8];
     char data[32];
@@ -48,7 +51,7 @@ fp4_row fp4_row_blank(void); /* nothing measured */
 fp4_status fp4_rows_append(fp4_rows *rows, const fp4_row *row, fp4_error *error);
 void fp4_rows_free(fp4_rows *rows);
 
-/* Appends a file's rows, going by column name. */
+/* Appends a file's rows, going by column name. After a failure the list is as it was. */
 fp4_status fp4_rows_read(const char *path, fp4_rows *rows, fp4_error *error);
 
 /* Replaces the file, by way of a temporary name. */
