@@ -43,6 +43,7 @@ const fp4_column fp4_columns[] = {
     {"compiler", FP4_CELL_TEXT, FP4_COLUMN_OPTIONAL, FIELD(compiler)},
     {"clock_mhz", FP4_CELL_COUNT, FP4_COLUMN_OPTIONAL, FIELD(clock_mhz)},
     {"note", FP4_CELL_TEXT, FP4_COLUMN_OPTIONAL, FIELD(note)},
+    {"idea", FP4_CELL_TEXT, FP4_COLUMN_OPTIONAL, FIELD(idea)},
     {0}};
 
 static int spells(const char *text, const char *name) {

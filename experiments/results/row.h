@@ -39,6 +39,7 @@ typedef struct fp4_row {
     char compiler[48];
     int64_t clock_mhz;
     char note[512]; /* why it failed or was skipped, or the plan's note */
+    char idea[192]; /* the variant's, so that a build without its target can describe it */
 } fp4_row;
 
 /* A growing list. Zeroed, it is empty. */
