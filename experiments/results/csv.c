@@ -9,10 +9,11 @@
 static char *unquote(char *cell, int64_t *lines) {
     char *to = cell;
     for (char *at = cell + 1; *at; at++) {
-        if (*at == '"' && *++at != '"') {
+        if (at[0] == '"' && at[1] != '"') {
             *to = '\0';
-            return at;
+            return at + 1;
         }
+        at += *at == '"';
         *lines += *at == '\n';
         *to++ = *at;
     }

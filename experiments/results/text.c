@@ -101,9 +101,9 @@ static char *decode(const raw_file *raw, char *to) {
 }
 
 /* Marks can be anywhere, since files get joined. 0x1A is the end-of-file mark of DOS. */
-static void normalise_lines(char *text) {
+static void normalise_lines(char *text, const char *end) {
     char *to = text;
-    for (const char *at = text; *at && !(at[0] == 0x1A && !at[1]);) {
+    for (const char *at = text; at < end && !(*at == 0x1A && at + 1 == end);) {
         if (strncmp(at, "\xEF\xBB\xBF", 3) == 0) {
             at += 3;
         } else if (*at == '\r') {
@@ -121,16 +121,15 @@ static fp4_status convert(const raw_file *raw, char **text, fp4_error *error) {
     if (raw->count >= 4 &&
         (memcmp(raw->bytes, "PK\3\4", 4) == 0 || memcmp(raw->bytes, "\xD0\xCF\x11\xE0", 4) == 0))
         return fp4_fail(error, FP4_INVALID, "a workbook or an archive, not text: save it as CSV");
-    char *decoded = malloc(3 * (size_t)raw->count + 1);
+    char *decoded = calloc((size_t)raw->count + 1, 3);
     if (!decoded)
         return fp4_fail(error, FP4_NO_MEMORY, "out of memory");
     char *end = decode(raw, decoded);
-    *end = '\0';
     if (decoded + strlen(decoded) != end) {
         free(decoded);
         return fp4_fail(error, FP4_INVALID, "not a text file: it holds a zero byte");
     }
-    normalise_lines(decoded);
+    normalise_lines(decoded, end);
     *text = decoded;
     return FP4_OK;
 }
