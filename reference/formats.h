@@ -30,6 +30,7 @@ float fp4_bf16_value(uint16_t bits);
 uint16_t fp4_bf16_round(float value);
 float fp4_f16_value(uint16_t bits);
 uint16_t fp4_f16_round(float value);
+float fp4_dtype_value(fp4_dtype type, uint32_t bits); /* of bf16, f16 or f32 */
 
 /* Element `index` of an array of `type`, at any alignment. Narrowing rounds once. */
 float fp4_load(fp4_dtype type, const void *array, int64_t index);

@@ -33,6 +33,10 @@ typedef struct fp4_product {
     fp4_dtype out_type;
 } fp4_product;
 
+/* Says what is wrong with the format, the sizes or the tensor scale, which must be finite, and not
+ * zero if it divides. */
+fp4_status fp4_matrix_validate(const fp4_matrix *matrix, fp4_error *error);
+
 /* Code times block scale, rounded to f32, for `count` elements of a row from column `first`.
  * The tensor scale is left out: these are the values that a kernel multiplies. */
 void fp4_matrix_values(const fp4_matrix *matrix, int64_t row, int64_t first, int64_t count,

@@ -14,6 +14,10 @@ typedef struct fp4_tensor_core {
 extern const fp4_tensor_core fp4_hopper_core; /* bf16 and f16, mma.sync and wgmma */
 extern const fp4_tensor_core fp4_ampere_core; /* from the literature; not confirmed on a card */
 
+/* The definition: `sum` plus the products of one group. */
+float fp4_tensor_core_step(const fp4_tensor_core *core, fp4_dtype operand_type, float sum,
+                           const float *a, const float *b);
+
 /* sum + a[0] b[0] + ... + a[count-1] b[count-1], a group at a time in ascending order. The values
  * are representable in `operand_type`, bf16 or f16; `count` is a multiple of the group. */
 float fp4_tensor_core_dot(const fp4_tensor_core *core, fp4_dtype operand_type, float sum,

@@ -1,0 +1,53 @@
+#include "reference/parallel.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "reference/sizes.h"
+
+int fp4_thread_count(int threads) {
+    if (threads > 0)
+        return threads;
+#ifdef CPU_COUNT
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
+        return CPU_COUNT(&allowed);
+#endif
+    return (int)fp4_max(sysconf(_SC_NPROCESSORS_ONLN), 1);
+}
+
+typedef struct loop {
+    int64_t count, grain;
+    fp4_loop_body body;
+    void *context;
+    _Atomic int64_t next;
+    _Atomic int workers;
+} loop;
+
+static void *work(void *argument) {
+    loop *shared = argument;
+    int worker = atomic_fetch_add(&shared->workers, 1);
+    for (int64_t first; (first = atomic_fetch_add(&shared->next, shared->grain)) < shared->count;)
+        shared->body(shared->context, first, fp4_min(first + shared->grain, shared->count), worker);
+    return NULL;
+}
+
+void fp4_parallel_for(int64_t count, int64_t grain, int threads, fp4_loop_body body,
+                      void *context) {
+    if (count <= 0)
+        return;
+    loop shared = {count, fp4_min(fp4_max(grain, 1), count), body, context, 0, 0};
+    int64_t ranges = fp4_divide_up(count, shared.grain);
+    int64_t wanted = ranges > 1 ? fp4_min(fp4_thread_count(threads), ranges) - 1 : 0, started = 0;
+    pthread_t *helpers = wanted > 0 ? calloc((size_t)wanted, sizeof *helpers) : NULL;
+    while (helpers && started < wanted &&
+           pthread_create(&helpers[started], NULL, work, &shared) == 0)
+        started++;
+    work(&shared);
+    while (started > 0)
+        pthread_join(helpers[--started], NULL);
+    free(helpers);
+}
