@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "experiments/files/names.h"
 #include "experiments/files/npy_header.h"
 
 enum { MAGIC_BYTES = sizeof FP4_NPY_MAGIC - 1, VERSION_END = MAGIC_BYTES + 2, ALIGNMENT = 64 };
@@ -36,12 +37,9 @@ static fp4_status find_type(fp4_array *array, fp4_error *error) {
 }
 
 static fp4_status find_header(fp4_mapping file, int64_t *start, int64_t *end, fp4_error *error) {
-    if (file.size >= 4 && memcmp(file.bytes, "PK\3\4", 4) == 0)
-        return fp4_fail(error, FP4_INVALID,
-                        "it is a zip archive (.npz or .pt); save the tensor alone, with "
-                        "numpy.save or safetensors.torch.save_file");
-    if (file.size < VERSION_END || memcmp(file.bytes, FP4_NPY_MAGIC, MAGIC_BYTES) != 0)
-        return fp4_fail(error, FP4_INVALID, file.size ? "it is not a .npy file" : "it is empty");
+    FP4_TRY(fp4_refuse_archive(file, error));
+    if (!fp4_has_magic(file, FP4_NPY_MAGIC) || file.size < VERSION_END)
+        return fp4_fail(error, FP4_INVALID, "it is not a .npy file");
     int version = file.bytes[MAGIC_BYTES];
     if (version < 1 || version > 3)
         return fp4_fail(error, FP4_INVALID, "its .npy version is %d, not 1 to 3", version);
@@ -134,6 +132,16 @@ fp4_status fp4_npy_read(fp4_pool *pool, const char *path, fp4_array *array, fp4_
     fp4_mapping file;
     FP4_TRY(fp4_pool_map(pool, path, &file, error));
     return fp4_about(path, fp4_npy_parse(pool, file, array, error), error);
+}
+
+fp4_status fp4_npy_read_bytes(fp4_pool *pool, const char *path, fp4_array *array,
+                              fp4_error *error) {
+    FP4_TRY(fp4_npy_read(pool, path, array, error));
+    if (array->element != FP4_ELEMENT_U8 && array->element != FP4_ELEMENT_V1)
+        return fp4_fail(error, FP4_INVALID,
+                        "%s: its type is '%s', but codes and scales are bytes; save them as uint8",
+                        path, array->type_name);
+    return FP4_OK;
 }
 
 static const char *stored_type(fp4_element element) {

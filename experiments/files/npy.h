@@ -14,6 +14,9 @@ fp4_status fp4_npy_parse(fp4_pool *pool, fp4_mapping file, fp4_array *array, fp4
 /* The same from a path, which messages name. The array lasts until the pool is freed. */
 fp4_status fp4_npy_read(fp4_pool *pool, const char *path, fp4_array *array, fp4_error *error);
 
+/* The same for codes or scales: it fails unless each element is one byte. */
+fp4_status fp4_npy_read_bytes(fp4_pool *pool, const char *path, fp4_array *array, fp4_error *error);
+
 /* Adds the file to `outputs`. bf16 is stored as <u2, and one-byte types as |u1. */
 fp4_status fp4_npy_write(fp4_outputs *outputs, const char *path, const fp4_array *array,
                          fp4_error *error);
