@@ -1,22 +1,39 @@
 #include "reference/parallel.h"
 
+#include <limits.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "reference/sizes.h"
 
-int fp4_thread_count(int threads) {
-    if (threads > 0)
-        return threads;
+static int64_t cores_allowed(void) {
 #ifdef CPU_COUNT
     cpu_set_t allowed;
     if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
         return CPU_COUNT(&allowed);
 #endif
-    return (int)fp4_max(sysconf(_SC_NPROCESSORS_ONLN), 1);
+    return fp4_max(sysconf(_SC_NPROCESSORS_ONLN), 1);
+}
+
+/* A container often sees all of its host's cores, but has the time of only a few. Its limit reads
+ * "QUOTA PERIOD", or "max PERIOD" if there is none. */
+static int64_t cores_paid_for(void) {
+    char text[64] = "", *end = text;
+    FILE *file = fopen("/sys/fs/cgroup/cpu.max", "re");
+    if (!file)
+        return INT_MAX;
+    int64_t quota = fgets(text, sizeof text, file) ? strtoll(text, &end, 10) : 0;
+    int64_t period = strtoll(end, NULL, 10);
+    (void)fclose(file);
+    return quota > 0 && period > 0 ? fp4_divide_up(quota, period) : INT_MAX;
+}
+
+int fp4_thread_count(int threads) {
+    return threads > 0 ? threads : (int)fp4_min(cores_allowed(), cores_paid_for());
 }
 
 typedef struct loop {

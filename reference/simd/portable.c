@@ -10,7 +10,9 @@ typedef uint32_t u32s __attribute__((vector_size(VECTOR_BYTES)));
 
 INLINE i8s look_up(const int8_t table[16], i8s indices) {
     i8s found = {0};
-    UNROLLED for (int8_t i = 0; i < 16; i++) found |= (indices == i) & table[i];
+#pragma GCC unroll 16
+    for (int8_t i = 0; i < 16; i++)
+        found |= (indices == i) & table[i];
     return found;
 }
 
@@ -24,9 +26,9 @@ INLINE i32s dot_start(int32_t offset) {
 }
 
 INLINE i32s dot_add(i32s running, i8s b, i8s a) {
-    i16s even = ((i16s)b & 0xFF) * ((i16s)((u16s)a << 8) >> 8);
-    i16s odd = ((i16s)b >> 8) * ((i16s)a >> 8);
-    return (i32s)((i16s)running + even + odd);
+    u16s even = ((u16s)b & 0xFF) * (u16s)((i16s)((u16s)a << 8) >> 8);
+    u16s odd = ((u16s)b >> 8) * (u16s)((i16s)a >> 8);
+    return (i32s)((u16s)running + even + odd);
 }
 
 INLINE i32s dot_total(i32s running) {

@@ -48,6 +48,10 @@ typedef struct fp4_simd {
 
     float (*tensor_core_dot)(const fp4_tensor_core *core, fp4_dtype operand_type, float sum,
                              const float *a, const float *b, int64_t count);
+
+    /* For measuring the machine's limits. `multiply_only` returns how many multiplies it did. */
+    void (*read_only)(const void *memory, int64_t bytes);
+    int64_t (*multiply_only)(int64_t rounds);
 } fp4_simd;
 
 const char *fp4_isa_name(fp4_isa isa);

@@ -29,7 +29,8 @@ INLINE i32s load_codes(const uint8_t *from, int64_t available) {
         memcpy(&packed, from, VECTOR_BYTES);
         return packed;
     }
-    UNROLLED for (int64_t i = 0; i < LANES; i++) {
+#pragma GCC unroll 16
+    for (int64_t i = 0; i < LANES; i++) {
         int32_t word = 0;
         if (4 * i < available)
             memcpy(&word, from + 4 * i, sizeof word);
@@ -50,7 +51,8 @@ INLINE void unpack_row(const stretch *s, const fp4_matrix *a, int64_t row, int64
     int32_t biased[FP4_STRETCH / 8];
     for (int64_t at = 0; at < bytes; at += VECTOR_BYTES) {
         i32s packed = load_codes(codes + at, bytes - at), running = dot_start(0);
-        UNROLLED for (int nibble = 0; nibble < 2; nibble++) {
+#pragma GCC unroll 16
+        for (int nibble = 0; nibble < 2; nibble++) {
             i8s values = expand(s->a_codes, packed, nibble);
             memcpy(to->codes[nibble] + at, &values, sizeof values);
             running = dot_add(running, (i8s){0} + BIAS, values);
@@ -60,7 +62,9 @@ INLINE void unpack_row(const stretch *s, const fp4_matrix *a, int64_t row, int64
     }
     for (int64_t block = 0; block < s->blocks; block++) {
         int32_t offset = 0;
-        UNROLLED for (int i = 0; i < size / 8; i++) offset -= biased[block * (size / 8) + i];
+#pragma GCC unroll 16
+        for (int i = 0; i < size / 8; i++)
+            offset -= biased[block * (size / 8) + i];
         to->offsets[block] = offset;
         to->scales[block] = s->scale_values[scales[block] & s->scale_mask] / 4;
     }
@@ -68,11 +72,15 @@ INLINE void unpack_row(const stretch *s, const fp4_matrix *a, int64_t row, int64
 
 /* Each round moves one bit of the row number into the lane number. */
 INLINE void transpose(i32s rows[LANES]) {
-    UNROLLED for (int round = 0; round < __builtin_ctz(LANES); round++) {
+#pragma GCC unroll 16
+    for (int round = 0; round < __builtin_ctz(LANES); round++) {
         i32s mixed[LANES];
-        UNROLLED for (int i = 0; i < LANES; i++) mixed[i] =
-            interleave(rows[i / 2], rows[i / 2 + LANES / 2], i % 2);
-        UNROLLED for (int i = 0; i < LANES; i++) rows[i] = mixed[i];
+#pragma GCC unroll 16
+        for (int i = 0; i < LANES; i++)
+            mixed[i] = interleave(rows[i / 2], rows[i / 2 + LANES / 2], i % 2);
+#pragma GCC unroll 16
+        for (int i = 0; i < LANES; i++)
+            rows[i] = mixed[i];
     }
 }
 
@@ -91,17 +99,20 @@ INLINE void unpack_panel(const stretch *s, const fp4_matrix *b, int64_t col, int
     }
     for (int64_t at = 0; at < bytes; at += VECTOR_BYTES) {
         i32s words[LANES];
-        UNROLLED for (int lane = 0; lane < LANES; lane++) words[lane] =
-            load_codes(codes[lane] + at, bytes - at);
+#pragma GCC unroll 16
+        for (int lane = 0; lane < LANES; lane++)
+            words[lane] = load_codes(codes[lane] + at, bytes - at);
         transpose(words);
-        UNROLLED for (int i = 0; i < 2 * LANES; i++) to->codes[at / 4 + i / 2][i % 2] =
-            expand(s->b_codes, words[i / 2], i % 2);
+#pragma GCC unroll 16
+        for (int i = 0; i < 2 * LANES; i++)
+            to->codes[at / 4 + i / 2][i % 2] = expand(s->b_codes, words[i / 2], i % 2);
     }
 }
 
 INLINE i32s block_dot(const fp4_unpacked_row *a, const panel *b, int64_t block, int size) {
     i32s running = dot_start(a->offsets[block]);
-    UNROLLED for (int i = 0; i < size / 4; i++) {
+#pragma GCC unroll 16
+    for (int i = 0; i < size / 4; i++) {
         int64_t word = block * (size / 8) + i / 2;
         int32_t four;
         memcpy(&four, a->codes[i % 2] + 4 * word, sizeof four);
@@ -113,20 +124,25 @@ INLINE i32s block_dot(const fp4_unpacked_row *a, const panel *b, int64_t block, 
 INLINE void multiply_rows(const stretch *s, const fp4_unpacked_row *a, int rows, const panel *b,
                           int size, double *sums, int64_t stride) {
     f64s held[2 * TILE_ROWS];
-    UNROLLED for (int64_t i = 0; i < 2L * rows; i++) {
+#pragma GCC unroll 16
+    for (int64_t i = 0; i < 2L * rows; i++) {
         f64s so_far = {0};
         if (s->first_block > 0)
             memcpy(&so_far, sums + i / 2 * stride + i % 2 * (LANES / 2), sizeof so_far);
         held[i] = so_far;
     }
     for (int64_t block = 0; block < s->blocks; block++) {
-        UNROLLED for (int r = 0; r < rows; r++) {
+#pragma GCC unroll 16
+        for (int r = 0; r < rows; r++) {
             i32s dot = block_dot(&a[r], b, block, size);
-            UNROLLED for (int half = 0; half < 2; half++) held[2 * r + half] = multiply_add(
-                widen(dot, half) * b->scales[block][half], a[r].scales[block], held[2 * r + half]);
+#pragma GCC unroll 16
+            for (int half = 0; half < 2; half++)
+                held[2 * r + half] = multiply_add(widen(dot, half) * b->scales[block][half],
+                                                  a[r].scales[block], held[2 * r + half]);
         }
     }
-    UNROLLED for (int64_t i = 0; i < 2L * rows; i++) {
+#pragma GCC unroll 16
+    for (int64_t i = 0; i < 2L * rows; i++) {
         f64s total = held[i];
         memcpy(sums + i / 2 * stride + i % 2 * (LANES / 2), &total, sizeof total);
     }

@@ -8,7 +8,6 @@
 #include "reference/sizes.h"
 
 #define INLINE static inline __attribute__((always_inline)) TARGET
-#define UNROLLED _Pragma("GCC unroll 16")
 
 enum { LANES = VECTOR_BYTES / 4 };
 

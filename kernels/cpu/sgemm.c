@@ -1,0 +1,114 @@
+/* `prepared` holds A and then each B as f32, with the batches of each following one another, and
+ * after them room for A's codes. The workspace holds one batch's f32 sums. */
+#include <stdio.h>
+
+#include "kernels/cpu/cpu.h"
+#include "kernels/cpu/operands.h"
+#include "kernels/cpu/steps.h"
+#include "reference/estimate.h"
+#include "reference/rounding.h"
+#include "reference/sizes.h"
+
+#define MOST_PREPARED_BYTES (INT64_C(2) << 30)
+
+static int products_of(const fp4_plan *plan) {
+    return fp4_problem_describe(plan->task.problem)->products;
+}
+
+static int64_t expanded_rows(const fp4_plan *plan) {
+    return plan->task.shape.l * (plan->task.shape.m + products_of(plan) * plan->task.shape.n);
+}
+
+fp4_status fp4_cpu_plan_sgemm(fp4_plan *plan, fp4_config *config, fp4_error *error) {
+    (void)config;
+    fp4_shape shape = plan->task.shape;
+    plan->prepared_bytes = expanded_rows(plan) * shape.k * (int64_t)sizeof(float) +
+                           fp4_cpu_quantized_a_bytes(&plan->task);
+    if (plan->prepared_bytes > MOST_PREPARED_BYTES)
+        return fp4_fail(error, FP4_UNSUPPORTED, "the operands would take over 2 GiB as f32");
+    fp4_cpu_context *context = plan->device->context;
+    FP4_TRY(fp4_openblas_load(&context->openblas, plan->device->units, error));
+    plan->workspace_bytes = products_of(plan) * shape.m * shape.n * (int64_t)sizeof(float);
+    (void)snprintf(plan->note, sizeof plan->note, "%s", context->openblas.description);
+    return FP4_OK;
+}
+
+typedef struct expansion {
+    fp4_product product;
+    int64_t batches;
+    float *values;
+} expansion;
+
+static void expand_row(const void *parameters, int64_t block, int worker) {
+    (void)worker;
+    const expansion *job = parameters;
+    const fp4_matrix *matrix = &job->product.a;
+    int64_t row = block;
+    for (int i = 0; i < 2 && row >= job->batches * matrix->rows; i++) {
+        row -= job->batches * matrix->rows;
+        matrix = &job->product.b[i];
+    }
+    fp4_matrix_values(matrix, row, 0, matrix->cols, job->values + block * matrix->cols);
+}
+
+fp4_status fp4_cpu_prepare_sgemm(const fp4_plan *plan, const fp4_args *args, fp4_error *error) {
+    expansion job = {.batches = plan->task.shape.l, .values = args->prepared};
+    void *room = job.values + expanded_rows(plan) * plan->task.shape.k;
+    FP4_TRY(fp4_cpu_operands(plan, args, fp4_simd_best()->quantize, room, &job.product, error));
+    return fp4_cpu_launch(plan->device, expand_row, &job, expanded_rows(plan), error);
+}
+
+enum { RUN = 256, RUNS_PER_BLOCK = 32 };
+
+typedef struct epilogue {
+    const float *sums[2]; /* the second is NULL without a gate */
+    double factors[2];
+    fp4_dtype type;
+    int64_t outputs;
+    void *c;
+} epilogue;
+
+/* With the exact steps' own loops, so that the comparison is of the multiplying alone. */
+static void finish_run(const epilogue *job, int64_t first, int64_t count) {
+    double values[2][RUN], errors[2][RUN] = {{0}};
+    uint32_t bits[RUN];
+    for (int side = 0; side < 2 && job->sums[side]; side++)
+        for (int64_t i = 0; i < (count & -FP4_LANES); i++)
+            values[side][i] = job->sums[side][first + i] * job->factors[side];
+    for (int64_t i = 0; job->sums[1] && i < count; i++)
+        values[0][i] = fp4_silu(values[0][i]) * values[1][i];
+    fp4_simd_best()->settle(job->type, values[0], errors[0], count, bits);
+    for (int64_t i = 0; i < (count & -FP4_LANES); i++)
+        ((uint16_t *)job->c)[first + i] = (uint16_t)bits[i];
+}
+
+static void finish_outputs(const void *parameters, int64_t block, int worker) {
+    (void)worker;
+    const epilogue *job = parameters;
+    int64_t first = block * RUNS_PER_BLOCK * RUN;
+    for (int64_t at = first; at < fp4_min(first + RUNS_PER_BLOCK * RUN, job->outputs); at += RUN)
+        finish_run(job, at, fp4_min(RUN, job->outputs - at));
+}
+
+fp4_status fp4_cpu_launch_sgemm(const fp4_plan *plan, const fp4_args *args, fp4_error *error) {
+    const fp4_cpu_context *context = plan->device->context;
+    int64_t m = plan->task.shape.m, n = plan->task.shape.n, k = plan->task.shape.k;
+    int64_t batches = plan->task.shape.l;
+    const float *a = args->prepared, *b = a + batches * m * k;
+    for (int64_t batch = 0; batch < batches; batch++) {
+        epilogue job = {.type = plan->task.out_type,
+                        .outputs = m * n,
+                        .c = (uint16_t *)args->c + batch * m * n};
+        for (int side = 0; side < products_of(plan); side++) {
+            float *sums = (float *)args->workspace + side * m * n;
+            context->openblas.sgemm(FP4_CBLAS_ROW_MAJOR, FP4_CBLAS_AS_IS, FP4_CBLAS_TRANSPOSED,
+                                    (int)m, (int)n, (int)k, 1, a + batch * m * k, (int)k,
+                                    b + (side * batches + batch) * n * k, (int)k, 0, sums, (int)n);
+            job.sums[side] = sums;
+            job.factors[side] = args->factors ? args->factors[side] : 1;
+        }
+        FP4_TRY(fp4_cpu_launch(plan->device, finish_outputs, &job,
+                               fp4_divide_up(m * n, RUNS_PER_BLOCK * RUN), error));
+    }
+    return FP4_OK;
+}

@@ -1,0 +1,11 @@
+/* The definition, on all threads. Each output is summed in wide integers. Takes small shapes
+ * only. */
+#include "kernels/cpu/steps.h"
+
+FP4_VARIANT = {
+    .version = FP4_VARIANT_VERSION,
+    .name = "nvfp4-gemm/cpu/01_plain",
+    .idea = "the definition: every output by itself, in wide integers",
+    .plan = fp4_cpu_plan_plain,
+    .launch = fp4_cpu_launch_plain,
+};

@@ -1,0 +1,16 @@
+/* The same tiles, with the multiply and the add in one instruction: a block of 16 against 16
+ * columns is 4 of them. Takes any shape on a CPU with AVX-512 VNNI. */
+#include "kernels/cpu/steps.h"
+
+static fp4_status plan(fp4_plan *plan, fp4_config *config, fp4_error *error) {
+    (void)config;
+    return fp4_cpu_plan_tiles(plan, FP4_AVX512_VNNI, error);
+}
+
+FP4_VARIANT = {
+    .version = FP4_VARIANT_VERSION,
+    .name = "nvfp4-gemm/cpu/04_vnni",
+    .idea = "multiply and add 64 bytes in one instruction, with AVX-512 VNNI",
+    .plan = plan,
+    .launch = fp4_cpu_launch_tiles,
+};
