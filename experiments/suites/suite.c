@@ -1,0 +1,163 @@
+#include "experiments/suites/suite.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "experiments/files/mapping.h"
+#include "experiments/results/text.h"
+
+enum { MAX_FILE_BYTES = 1 << 20, MAX_LINE = 256 };
+
+fp4_shape_name fp4_name_shape(fp4_shape shape) {
+    fp4_shape_name name;
+    int used = snprintf(name.text, sizeof name.text, "%" PRId64 "x%" PRId64 "x%" PRId64, shape.m,
+                        shape.n, shape.k);
+    if (shape.l != 1)
+        (void)snprintf(name.text + used, sizeof name.text - (size_t)used, "x%" PRId64, shape.l);
+    return name;
+}
+
+/* Copies a line up to its comment, in lower case, with one spelling for each kind of separator. */
+static fp4_status normalise(const char *line, char *to, fp4_error *error) {
+    static const struct {
+        const char *text;
+        char becomes;
+    } spellings[] = {{"\xC3\x97", 'x'}, {"*", 'x'}, {"\xC2\xA0", ' '}, {"\t", ' '}, {"\"", ' '},
+                     {",", ' '},        {";", ' '}, {"|", ' '},        {"_", '-'}};
+    int used = 0;
+    while (*line && *line != '#' && *line != '\n') {
+        char next = (char)tolower((unsigned char)*line);
+        size_t length = 1;
+        for (int i = 0; i < FP4_COUNT(spellings); i++) {
+            if (strncmp(line, spellings[i].text, strlen(spellings[i].text)) == 0) {
+                next = spellings[i].becomes;
+                length = strlen(spellings[i].text);
+            }
+        }
+        line += length;
+        if (next == ' ' && (used == 0 || to[used - 1] == ' '))
+            continue;
+        if (used == MAX_LINE - 1)
+            return fp4_fail(error, FP4_INVALID, "the line is over %d characters long", used);
+        to[used++] = next;
+    }
+    to[used > 0 && to[used - 1] == ' ' ? used - 1 : used] = '\0';
+    return FP4_OK;
+}
+
+/* Sizes are all joined by x, or all stand apart. A mixture would let 4x2,880x512 pass. */
+static int parse_shape(const char *text, fp4_shape *shape) {
+    int64_t sizes[4] = {0, 0, 0, 1};
+    int count = 0, joined = 0;
+    for (;;) {
+        char *end = NULL;
+        if (count == 4 || !isdigit((unsigned char)*text))
+            return 0;
+        sizes[count++] = strtoll(text, &end, 10);
+        if (!*end)
+            break;
+        text = end + (*end == ' ');
+        if (*text == 'x') {
+            joined++;
+            text += 1 + (text[1] == ' ');
+        }
+    }
+    *shape = (fp4_shape){sizes[0], sizes[1], sizes[2], sizes[3]};
+    return count >= 3 && (joined == 0 || joined == count - 1);
+}
+
+static fp4_status add_item(fp4_suite *suite, fp4_problem problem, fp4_shape shape,
+                           fp4_error *error) {
+    fp4_task task = {.problem = problem, .shape = shape, .out_type = FP4_BF16};
+    FP4_TRY(fp4_about(fp4_name_shape(shape).text, fp4_task_validate(&task, error), error));
+    for (int i = 0; i < suite->count; i++)
+        if (suite->items[i].problem == problem &&
+            memcmp(&suite->items[i].shape, &shape, sizeof shape) == 0)
+            return FP4_OK;
+    if (suite->count == FP4_MAX_SUITE_SHAPES)
+        return fp4_fail(error, FP4_INVALID, "more than the limit of %d shapes", suite->count);
+    suite->items[suite->count++] = (fp4_suite_item){problem, shape};
+    return FP4_OK;
+}
+
+static fp4_status add_normalised(fp4_suite *suite, char *line, fp4_error *error) {
+    const char *name = "all";
+    char *space = strchr(line, ' ');
+    if (isalpha((unsigned char)*line) && space) {
+        name = line;
+        *space = '\0';
+        line = space + 1;
+    }
+    int all = strcmp(name, "all") == 0;
+    fp4_problem problem = FP4_MXFP4_MM;
+    if (!all)
+        FP4_TRY(fp4_problem_find(name, &problem, error));
+    fp4_shape shape;
+    if (!parse_shape(line, &shape))
+        return fp4_fail(error, FP4_INVALID, "'%s' is not a shape like 4x2880x512 (MxNxK[xL])",
+                        line);
+    if (!all)
+        return add_item(suite, problem, shape, error);
+    for (problem = 0; problem < FP4_PROBLEM_COUNT; problem++)
+        if (shape.l == 1 || fp4_problem_describe(problem)->format == FP4_NVFP4)
+            FP4_TRY(add_item(suite, problem, shape, error));
+    return FP4_OK;
+}
+
+fp4_status fp4_suite_add_line(fp4_suite *suite, const char *line, fp4_error *error) {
+    char text[MAX_LINE];
+    FP4_TRY(normalise(line, text, error));
+    return add_normalised(suite, text, error);
+}
+
+/* A spreadsheet's header is taken only in the order in which the columns are read. */
+static int is_header(const char *line) {
+    static const char *const headers[] = {"m n k", "m n k l", "mxnxk", "mxnxkxl", "shape"};
+    if (strncmp(line, "problem ", 8) == 0)
+        line += 8;
+    for (int i = 0; i < FP4_COUNT(headers); i++)
+        if (strcmp(line, headers[i]) == 0)
+            return 1;
+    return strcmp(line, "sep=") == 0;
+}
+
+static fp4_status add_text(fp4_suite *suite, const char *name, const char *text, fp4_error *error) {
+    int shapes = 0;
+    for (int number = 1; *text; number++) {
+        char line[MAX_LINE];
+        fp4_error cause;
+        fp4_status status = normalise(text, line, &cause);
+        if (status == FP4_OK && *line && !is_header(line)) {
+            status = add_normalised(suite, line, &cause);
+            shapes++;
+        }
+        if (status != FP4_OK)
+            return fp4_fail(error, status, "%s: line %d: %s", name, number, cause.text);
+        text += strcspn(text, "\n");
+        text += *text == '\n';
+    }
+    return shapes ? FP4_OK : fp4_fail(error, FP4_INVALID, "%s: the suite has no shapes", name);
+}
+
+fp4_status fp4_suite_add(fp4_suite *suite, const char *name, fp4_error *error) {
+    char names[128] = "";
+    int used = 0;
+    for (const fp4_builtin_suite *builtin = fp4_builtin_suites; builtin->name; builtin++) {
+        if (strcasecmp(name, builtin->name) == 0)
+            return add_text(suite, name, builtin->text, error);
+        used += snprintf(names + used, sizeof names - (size_t)used, "%s, ", builtin->name);
+    }
+    if (!strchr(name, '/') && access(name, F_OK) != 0)
+        return fp4_fail(error, FP4_INVALID, "unknown suite '%s': give one of %sor a file", name,
+                        names);
+    char *text = NULL;
+    FP4_TRY(fp4_text_read(name, MAX_FILE_BYTES, &text, error));
+    fp4_status status = add_text(suite, name, text, error);
+    free(text);
+    return status;
+}
