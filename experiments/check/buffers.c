@@ -1,0 +1,163 @@
+#include "experiments/check/buffers.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Between the hundreds of buffers of a rotation, long guards would be most of each download. */
+enum { LONG_GUARD = 16384, SHORT_GUARD = FP4_ALIGNMENT };
+
+void fp4_arena_free(fp4_arena *arena) {
+    free(arena->host);
+    arena->host = NULL;
+    arena->host_bytes = 0;
+}
+
+int fp4_is_host(const fp4_device *device) {
+    return strcmp(device->runtime->target, "cpu") == 0;
+}
+
+int64_t fp4_first_difference(const void *left, const void *right, int64_t count) {
+    if (count <= 0 || memcmp(left, right, (size_t)count) == 0)
+        return -1;
+    int64_t at = 0;
+    while (at < count - 1 && ((const uint8_t *)left)[at] == ((const uint8_t *)right)[at])
+        at++;
+    return at;
+}
+
+int64_t fp4_first_unlike(const uint8_t *bytes, int64_t count, uint8_t byte) {
+    if (count > 0 && bytes[0] != byte)
+        return 0;
+    int64_t at = fp4_first_difference(bytes, bytes + 1, count - 1);
+    return at < 0 ? -1 : at + 1;
+}
+
+void fp4_buffers_free(fp4_buffers *buffers) {
+    if (buffers->memory)
+        buffers->arena->device->runtime->release(buffers->arena->device, buffers->memory);
+    *buffers = (fp4_buffers){0};
+}
+
+fp4_status fp4_buffers_fit(fp4_buffers *buffers, fp4_arena *arena, const char *name, int count,
+                           int64_t bytes, fp4_error *error) {
+    buffers->count = 0;
+    buffers->bytes = 0;
+    if (bytes == 0)
+        return FP4_OK;
+    if (bytes < 0 || bytes > INT64_C(1) << 48)
+        return fp4_fail(error, FP4_NO_MEMORY, "%s cannot have %" PRId64 " bytes", name, bytes);
+    int64_t guard = !arena->is_guarded ? 0 : count == 1 ? LONG_GUARD : SHORT_GUARD;
+    int64_t stride = (bytes + FP4_ALIGNMENT - 1) / FP4_ALIGNMENT * FP4_ALIGNMENT + guard;
+    int64_t total = guard ? guard + count * stride : (count - 1) * stride + bytes;
+    if (arena != buffers->arena || total > buffers->capacity ||
+        (!guard && total != buffers->capacity)) {
+        void *memory = NULL;
+        fp4_error cause;
+        fp4_buffers_free(buffers);
+        fp4_status status = arena->device->runtime->allocate(arena->device, total, &memory, &cause);
+        if (status != FP4_OK)
+            return fp4_fail(error, status, "allocating %s: %s", name, cause.text);
+        *buffers = (fp4_buffers){.arena = arena, .memory = memory, .capacity = total};
+    }
+    buffers->name = name;
+    buffers->count = count;
+    buffers->bytes = bytes;
+    buffers->stride = stride;
+    buffers->guard = guard;
+    buffers->end = buffers->memory + buffers->capacity;
+    buffers->first = buffers->end - total + guard;
+    return FP4_OK;
+}
+
+void *fp4_buffer_at(const fp4_buffers *buffers, int index) {
+    return buffers->count ? buffers->first + index * buffers->stride : NULL;
+}
+
+/* Gap i lies before buffer i, and the last gap after the last buffer. */
+static uint8_t *gap_start(const fp4_buffers *buffers, int gap) {
+    return gap == 0 ? buffers->first - buffers->guard
+                    : buffers->first + (gap - 1) * buffers->stride + buffers->bytes;
+}
+
+static uint8_t *gap_end(const fp4_buffers *buffers, int gap) {
+    return gap == buffers->count ? buffers->end : buffers->first + gap * buffers->stride;
+}
+
+static fp4_status fill(const fp4_buffers *buffers, uint8_t *start, const uint8_t *end, uint8_t byte,
+                       fp4_error *error) {
+    fp4_device *device = buffers->arena->device;
+    return start == end ? FP4_OK : device->runtime->fill(device, start, byte, end - start, error);
+}
+
+fp4_status fp4_buffers_fill(const fp4_buffers *buffers, int count, uint8_t byte, fp4_error *error) {
+    if (!buffers->count)
+        return FP4_OK;
+    return fill(buffers, gap_start(buffers, 0), gap_end(buffers, count), byte, error);
+}
+
+fp4_status fp4_buffers_set_guards(const fp4_buffers *buffers, int count, uint8_t poison,
+                                  fp4_error *error) {
+    for (int gap = 0; buffers->count && gap <= count; gap++)
+        FP4_TRY(fill(buffers, gap_start(buffers, gap), gap_end(buffers, gap), poison, error));
+    return FP4_OK;
+}
+
+fp4_status fp4_buffers_repeat(const fp4_buffers *buffers, int period, fp4_error *error) {
+    for (int done = period; done < buffers->count; done *= 2) {
+        fp4_device *device = buffers->arena->device;
+        uint8_t *to = fp4_buffer_at(buffers, done);
+        int upto = 2 * done < buffers->count ? 2 * done : buffers->count;
+        FP4_TRY(
+            device->runtime->copy(device, to, buffers->first, gap_end(buffers, upto) - to, error));
+    }
+    return FP4_OK;
+}
+
+static fp4_status download(fp4_arena *arena, const uint8_t *start, const uint8_t *end,
+                           fp4_error *error) {
+    int64_t bytes = end - start;
+    if (bytes > arena->host_bytes) {
+        fp4_arena_free(arena);
+        arena->host = malloc((size_t)bytes);
+        if (!arena->host)
+            return fp4_fail(error, FP4_NO_MEMORY, "out of memory on the host");
+        arena->host_bytes = bytes;
+    }
+    return arena->device->runtime->download(arena->device, arena->host, start, bytes, error);
+}
+
+static fp4_status verify_gap(const fp4_buffers *buffers, int gap, const uint8_t *host,
+                             uint8_t poison, fp4_error *error) {
+    int64_t bytes = gap_end(buffers, gap) - gap_start(buffers, gap);
+    int64_t at = fp4_first_unlike(host, bytes, poison);
+    if (at < 0)
+        return FP4_OK;
+    return fp4_fail(error, FP4_INVALID,
+                    "a guard was overwritten: byte %" PRId64 " of %s, which has %" PRId64 " bytes",
+                    gap == 0 ? at - bytes : buffers->bytes + at, buffers->name, buffers->bytes);
+}
+
+fp4_status fp4_buffers_verify_guards(const fp4_buffers *buffers, uint8_t poison, fp4_error *error) {
+    for (int gap = 0; buffers->count && gap <= buffers->count; gap++) {
+        if (gap_start(buffers, gap) == gap_end(buffers, gap))
+            continue;
+        FP4_TRY(download(buffers->arena, gap_start(buffers, gap), gap_end(buffers, gap), error));
+        FP4_TRY(verify_gap(buffers, gap, buffers->arena->host, poison, error));
+    }
+    return FP4_OK;
+}
+
+fp4_status fp4_buffers_fetch(const fp4_buffers *buffers, int count, uint8_t poison,
+                             const uint8_t **host, fp4_error *error) {
+    *host = NULL;
+    if (!buffers->count)
+        return FP4_OK;
+    const uint8_t *start = gap_start(buffers, 0);
+    FP4_TRY(download(buffers->arena, start, gap_end(buffers, count), error));
+    *host = buffers->arena->host + buffers->guard;
+    for (int gap = 0; gap <= count; gap++)
+        FP4_TRY(verify_gap(buffers, gap, buffers->arena->host + (gap_start(buffers, gap) - start),
+                           poison, error));
+    return FP4_OK;
+}

@@ -1,0 +1,26 @@
+/* The runs that give one plan its verdict on one case. */
+#ifndef FP4_EXPERIMENTS_CHECK_CHECK_H
+#define FP4_EXPERIMENTS_CHECK_CHECK_H
+
+#include "experiments/check/bank.h"
+#include "experiments/check/job.h"
+
+/* The memory that all checks of one case share. Zeroed, it is empty. */
+typedef struct fp4_checker {
+    fp4_bank bank;
+    fp4_rig rig;
+    fp4_buffers sources[FP4_MAX_SPANS]; /* what the late predecessor copies */
+    uint16_t *output;                   /* of the last check's first run */
+    int has_output;                     /* whether that check got so far */
+} fp4_checker;
+
+/* Free the checker even if this fails. */
+fp4_status fp4_checker_create(fp4_checker *checker, fp4_arena *arena, fp4_case *test,
+                              fp4_error *error);
+void fp4_checker_free(fp4_checker *checker);
+
+/* Merges the verdict into the job's row. Any failure, the kernel's or the device's, is returned
+ * with its reason. */
+fp4_status fp4_check(fp4_checker *checker, fp4_job *job, fp4_error *error);
+
+#endif

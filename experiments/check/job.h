@@ -1,0 +1,53 @@
+/* One row in the making, and the board on which a worker shows what it is doing. */
+#ifndef FP4_EXPERIMENTS_CHECK_JOB_H
+#define FP4_EXPERIMENTS_CHECK_JOB_H
+
+#include <stdatomic.h>
+
+#include "experiments/results/row.h"
+#include "kernels/variant.h"
+
+typedef struct fp4_outcome {
+    int64_t number; /* of the row in its sweep */
+    fp4_row row;
+    int plugin; /* which one the variant came from, or -1 */
+} fp4_outcome;
+
+typedef enum fp4_phase {
+    FP4_PHASE_IDLE, /* no row is to blame */
+    FP4_PHASE_INPUTS,
+    FP4_PHASE_PLAN,
+    FP4_PHASE_KERNEL,
+    FP4_PHASE_JUDGE,
+    FP4_PHASE_FLOOR,
+    FP4_PHASE_COUNT
+} fp4_phase;
+
+/* It lies in shared memory, so that the supervisor can read it after a crash, and marking a step
+ * costs a timed loop no system call. */
+typedef struct fp4_board {
+    atomic_uint steps;
+    atomic_int phase;
+    fp4_outcome current;
+} fp4_board;
+
+typedef struct fp4_job {
+    fp4_outcome outcome;
+    fp4_plan plan;
+    fp4_board *board;
+} fp4_job;
+
+/* From now on a crash or a hang is this job's. */
+static inline void fp4_job_enter(const fp4_job *job, fp4_phase phase) {
+    job->board->current = job->outcome;
+    job->board->phase = (int)phase;
+    job->board->steps++;
+}
+
+/* Takes back any time, and gives the row a verdict with its reason. */
+void fp4_row_reject(fp4_row *row, fp4_verdict verdict, const char *reason);
+
+/* Adds one more output's judgement to the row, which keeps the worst. FP4_FAIL is a failure. */
+fp4_status fp4_row_merge(fp4_row *row, const fp4_judgement *judgement, fp4_error *error);
+
+#endif

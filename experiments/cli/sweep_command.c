@@ -1,0 +1,155 @@
+#include "experiments/cli/sweep_command.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "experiments/cli/sweep_table.h"
+#include "experiments/files/output.h"
+#include "experiments/sweep/worker.h"
+
+static const double SAVE_SECONDS = 2, TERMINAL_PROGRESS_SECONDS = 1, LOG_PROGRESS_SECONDS = 15;
+
+typedef struct session {
+    fp4_sweep_table table;
+    fp4_rows rows;
+    int64_t saved; /* how many rows the CSV file has */
+    int has_failed, is_terminal, shows_progress;
+    double start, next_save, next_progress;
+} session;
+
+static volatile sig_atomic_t stop_signal;
+
+static void note_signal(int number) {
+    stop_signal = number;
+}
+
+/* The rows are saved first. A second signal ends the process at once. */
+static void catch_signals(void) {
+    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
+    for (int i = 0; i < FP4_COUNT(numbers); i++) {
+        struct sigaction action = {.sa_handler = note_signal, .sa_flags = SA_RESTART}, before;
+        if (numbers[i] != SIGPIPE)
+            action.sa_flags |= (int)SA_RESETHAND;
+        if (sigaction(numbers[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
+            (void)sigaction(numbers[i], &action, NULL);
+    }
+}
+
+static void clear_progress(session *run) {
+    if (run->shows_progress)
+        (void)fputs("\r\033[K", stderr);
+    run->shows_progress = 0;
+}
+
+/* On a terminal, one line that is rewritten. In a log, a line now and then. */
+static void show_progress(session *run, double now) {
+    if (now < run->next_progress || run->rows.count >= run->table.extent.rows)
+        return;
+    clear_progress(run);
+    (void)fprintf(stderr, "%" PRId64 " of %" PRId64 " rows after %.0f s%s", run->rows.count,
+                  run->table.extent.rows, now - run->start, run->is_terminal ? "" : "\n");
+    run->shows_progress = run->is_terminal;
+    run->next_progress = now + (run->is_terminal ? 0 : LOG_PROGRESS_SECONDS);
+}
+
+static fp4_status save(session *run, fp4_error *error) {
+    const char *path = run->table.options->csv;
+    if (!path || run->saved == run->rows.count)
+        return FP4_OK;
+    FP4_TRY(fp4_rows_write(path, &run->rows, error));
+    run->saved = run->rows.count;
+    return FP4_OK;
+}
+
+/* Keeps the file current, in case this process is killed. A pipe can be written only once. */
+static fp4_status save_now_and_then(session *run, double now, fp4_error *error) {
+    const char *path = run->table.options->csv;
+    struct stat about;
+    if (!path || now < run->next_save || run->saved == run->rows.count ||
+        (stat(path, &about) == 0 && !S_ISREG(about.st_mode)))
+        return FP4_OK;
+    FP4_TRY(save(run, error));
+    run->next_save = now + SAVE_SECONDS + 20 * (fp4_seconds() - now);
+    return FP4_OK;
+}
+
+static fp4_status notify(void *context, const fp4_event *event, fp4_error *error) {
+    session *run = context;
+    if (event->kind != FP4_EVENT_TICK)
+        clear_progress(run);
+    if (event->kind == FP4_EVENT_NOTICE) {
+        printf("%s\n", event->text.text);
+    } else if (event->kind == FP4_EVENT_START) {
+        run->table.extent = event->extent;
+        fp4_sweep_table_head(&run->table);
+    } else if (event->kind == FP4_EVENT_ROW) {
+        FP4_TRY(fp4_rows_append(&run->rows, &event->outcome.row, error));
+        run->has_failed |= event->outcome.row.verdict == FP4_FAIL;
+        fp4_sweep_table_row(&run->table, &event->outcome);
+    }
+    (void)fflush(stdout);
+    if (stop_signal)
+        return fp4_fail(error, FP4_IO_ERROR, "interrupted");
+    double now = fp4_seconds();
+    show_progress(run, now);
+    return save_now_and_then(run, now, error);
+}
+
+/* Finds out before the work, and without touching the file, that it cannot be written. */
+static fp4_status probe(const char *path, fp4_error *error) {
+    struct stat about;
+    if (!path || (stat(path, &about) == 0 && S_ISFIFO(about.st_mode)))
+        return FP4_OK;
+    fp4_outputs outputs = {0};
+    FILE *stream = NULL;
+    fp4_status status = fp4_outputs_open(&outputs, path, &stream, error);
+    (void)fp4_outputs_finish(&outputs, FP4_IO_ERROR, NULL);
+    return status;
+}
+
+static fp4_status run_sweep(session *run, fp4_sweep_options *options, fp4_error *error) {
+    fp4_observer observer = {notify, run};
+    FP4_TRY(probe(options->csv, error));
+    catch_signals();
+    fp4_status status = options->in_process
+                            ? fp4_sweep_run_installed(&options->sweep, &observer, error)
+                            : fp4_sweep_supervise(&options->sweep.request, "/proc/self/exe",
+                                                  options->timeout, &observer, error);
+    clear_progress(run);
+    fp4_error cause;
+    fp4_status saving = save(run, &cause);
+    if (run->table.extent.rows > 0)
+        FP4_TRY(fp4_sweep_table_foot(&run->table, &run->rows, fp4_seconds() - run->start, error));
+    if (saving != FP4_OK) {
+        stop_signal = 0; /* the lost rows matter more */
+        return fp4_fail(error, saving, "%s", cause.text);
+    }
+    if (status == FP4_OK && options->mode == FP4_MODE_RUN && run->rows.count > 0 &&
+        run->rows.items->verdict == FP4_SKIPPED)
+        return fp4_fail(error, FP4_UNSUPPORTED, "nothing was saved: %s", run->rows.items->note);
+    return status;
+}
+
+int fp4_sweep_command(int argc, char **argv, fp4_sweep_mode mode, fp4_error *error) {
+    fp4_sweep_options *options = NULL;
+    fp4_status status = fp4_sweep_options_parse(argc, argv, mode, &options, error);
+    session run = {
+        .table = {options}, .is_terminal = isatty(STDERR_FILENO), .start = fp4_seconds()};
+    run.next_progress =
+        run.start + (run.is_terminal ? TERMINAL_PROGRESS_SECONDS : LOG_PROGRESS_SECONDS);
+    if (status == FP4_OK)
+        status = run_sweep(&run, options, error);
+    fp4_rows_free(&run.rows);
+    free(options);
+    if (stop_signal) { /* a shell's loop stops only if the command dies of the signal */
+        (void)fflush(stdout);
+        (void)signal(stop_signal, SIG_DFL);
+        (void)raise(stop_signal);
+    }
+    if (status != FP4_OK)
+        return FP4_EXIT_BAD_INPUT;
+    return run.has_failed ? FP4_EXIT_MISMATCH : FP4_EXIT_OK;
+}

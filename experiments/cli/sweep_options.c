@@ -1,0 +1,206 @@
+#include "experiments/cli/sweep_options.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "experiments/cli/options.h"
+
+enum {
+    VARIANT,
+    PLUGIN,
+    SHAPE,
+    DATA,
+    SEED,
+    CONFIG,
+    OUT_TYPE,
+    CSV,
+    TIMEOUT,
+    IN_PROCESS,
+    NO_GUARDS,
+    SUITE,
+    ALL_CONFIGS,
+    PROTOCOL,
+    SECONDS,
+    OUTPUT,
+    OPTION_COUNT
+};
+
+enum {
+    IN_BENCH = 1 << FP4_MODE_BENCH,
+    IN_RUN = 1 << FP4_MODE_RUN,
+    IN_SWEEPS = 1 << FP4_MODE_CHECK | IN_BENCH,
+    IN_RUNNERS = IN_SWEEPS | IN_RUN,
+    IN_ALL = IN_RUNNERS | 1 << FP4_MODE_LIST
+};
+
+static const struct {
+    fp4_option option;
+    int modes;
+} known[OPTION_COUNT] = {
+    [VARIANT] = {{"--variant", FP4_OPTION_LIST}, IN_ALL},
+    [PLUGIN] = {{"--plugin", FP4_OPTION_REPEATED}, IN_ALL},
+    [SHAPE] = {{"--shape", FP4_OPTION_REPEATED}, IN_RUNNERS},
+    [DATA] = {{"--data", FP4_OPTION_LIST}, IN_RUNNERS},
+    [SEED] = {{"--seed", FP4_OPTION_ONCE}, IN_RUNNERS},
+    [CONFIG] = {{"--config", FP4_OPTION_REPEATED}, IN_RUNNERS},
+    [OUT_TYPE] = {{"--out-type", FP4_OPTION_ONCE}, IN_RUNNERS},
+    [CSV] = {{"--csv", FP4_OPTION_ONCE}, IN_RUNNERS},
+    [TIMEOUT] = {{"--timeout", FP4_OPTION_ONCE}, IN_RUNNERS},
+    [IN_PROCESS] = {{"--in-process", FP4_OPTION_FLAG}, IN_RUNNERS},
+    [NO_GUARDS] = {{"--no-guards", FP4_OPTION_FLAG}, IN_RUNNERS},
+    [SUITE] = {{"--suite", FP4_OPTION_LIST}, IN_SWEEPS},
+    [ALL_CONFIGS] = {{"--all-configs", FP4_OPTION_FLAG}, IN_SWEEPS},
+    [PROTOCOL] = {{"--protocol", FP4_OPTION_LIST}, IN_BENCH},
+    [SECONDS] = {{"--seconds", FP4_OPTION_ONCE}, IN_BENCH},
+    [OUTPUT] = {{"-o", FP4_OPTION_ONCE}, IN_RUN},
+};
+
+static const unsigned ALL_DATA = (1U << FP4_DATA_COUNT) - 1;
+static const double DEFAULT_TIMEOUT = 30, DEFAULT_SECONDS = 0.02;
+
+static fp4_status add_data(fp4_request *request, const char *name, fp4_error *error) {
+    fp4_data kind = FP4_DATA_CONTEST;
+    int is_all = strcasecmp(name, "all") == 0;
+    if (!is_all)
+        FP4_TRY(fp4_data_find(name, &kind, error));
+    request->data |= is_all ? ALL_DATA : 1U << kind;
+    return FP4_OK;
+}
+
+static fp4_status add_protocol(fp4_request *request, const char *name, fp4_error *error) {
+    fp4_protocol protocol = FP4_STREAM;
+    FP4_TRY(fp4_protocol_find(name, &protocol, error));
+    request->protocols |= 1U << protocol;
+    return FP4_OK;
+}
+
+/* Commas part shapes, unless they part the sizes of one. */
+static fp4_status add_shapes(fp4_suite *suite, const char *list, fp4_error *error) {
+    int has_several = strpbrk(list, "xX") != NULL;
+    for (;; list++) {
+        char *shape = strndup(list, has_several ? strcspn(list, ",") : strlen(list));
+        if (!shape)
+            return fp4_fail(error, FP4_NO_MEMORY, "out of memory");
+        fp4_status status = fp4_suite_add_line(suite, shape, error);
+        list += strlen(shape);
+        free(shape);
+        if (status != FP4_OK || !*list)
+            return status;
+    }
+}
+
+static fp4_status take(void *context, int option, const char *value, fp4_error *error) {
+    fp4_sweep_options *options = context;
+    fp4_request *request = &options->sweep.request;
+    switch (option) {
+    case VARIANT:
+        return fp4_request_add_pattern(request, value, error);
+    case PLUGIN:
+        return fp4_request_add_plugin(request, value, error);
+    case SHAPE:
+        return add_shapes(&request->suite, value, error);
+    case SUITE:
+        return fp4_suite_add(&request->suite, value, error);
+    case DATA:
+        return add_data(request, value, error);
+    case PROTOCOL:
+        return add_protocol(request, value, error);
+    case SEED:
+        return fp4_option_whole(value, UINT64_MAX, &request->seed, error);
+    case CONFIG:
+        return fp4_request_add_settings(request, value, error);
+    case TIMEOUT:
+        return fp4_option_positive(value, &options->timeout, error);
+    case SECONDS:
+        return fp4_option_positive(value, &request->seconds, error);
+    case OUTPUT:
+        return fp4_request_set(request->save_to, sizeof request->save_to, value, error);
+    case OUT_TYPE:
+        request->wants_bf16 = strcasecmp(value, "bf16") == 0;
+        if (!request->wants_bf16 && strcasecmp(value, "f16") != 0)
+            return fp4_fail(error, FP4_INVALID, "kernels write bf16 or f16, not '%s'", value);
+        return FP4_OK;
+    case CSV:
+        options->csv = value;
+        return FP4_OK;
+    case IN_PROCESS:
+        options->in_process = 1;
+        return FP4_OK;
+    case NO_GUARDS:
+        request->omits_guards = 1;
+        return FP4_OK;
+    case ALL_CONFIGS:
+        request->all_configs = 1;
+        return FP4_OK;
+    default:
+        return fp4_fail(error, FP4_INVALID,
+                        "unexpected argument '%s' (a GLOB needs quotes, and follows --variant)",
+                        value);
+    }
+}
+
+static fp4_status apply_defaults(fp4_sweep_mode mode, fp4_request *request, fp4_error *error) {
+    if (!request->data)
+        request->data = mode == FP4_MODE_CHECK ? ALL_DATA : 1U << FP4_DATA_CONTEST;
+    if (!request->protocols && mode == FP4_MODE_BENCH)
+        request->protocols = 1U << FP4_STREAM;
+    if (mode == FP4_MODE_RUN && (!*request->save_to || !request->suite.count ||
+                                 request->pattern_count + request->plugin_count == 0))
+        return fp4_fail(error, FP4_INVALID, "run needs --variant NAME, --shape MxNxK and -o DIR");
+    if (request->suite.count)
+        return FP4_OK;
+    return fp4_suite_add(&request->suite, mode == FP4_MODE_BENCH ? "contest" : "edges", error);
+}
+
+fp4_status fp4_sweep_options_parse(int argc, char **argv, fp4_sweep_mode mode,
+                                   fp4_sweep_options **options, fp4_error *error) {
+    fp4_sweep_options *parsed = *options = calloc(1, sizeof *parsed);
+    if (!parsed)
+        return fp4_fail(error, FP4_NO_MEMORY, "out of memory");
+    parsed->mode = mode;
+    parsed->timeout = DEFAULT_TIMEOUT;
+    parsed->sweep.request.seed = 1;
+    parsed->sweep.request.seconds = DEFAULT_SECONDS;
+    fp4_option table[OPTION_COUNT] = {0};
+    for (int i = 0; i < OPTION_COUNT; i++)
+        if (known[i].modes >> mode & 1)
+            table[i] = known[i].option;
+    FP4_TRY(fp4_options_parse(argc, argv, table, OPTION_COUNT, take, parsed, error));
+    return apply_defaults(mode, &parsed->sweep.request, error);
+}
+
+/* Quotes the value where a shell would otherwise change it. */
+static void print_option(FILE *to, int option, const char *value) {
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+,-./:=_";
+    int is_plain = !value[strspn(value, plain)];
+    (void)fprintf(to, " %s %s", known[option].option.name, is_plain ? "" : "'");
+    for (; *value; value++)
+        (void)(*value == '\'' ? fputs("'\\''", to) : fputc(*value, to));
+    (void)fputs(is_plain ? "" : "'", to);
+}
+
+void fp4_print_reproduction(FILE *to, const fp4_sweep_options *options,
+                            const fp4_outcome *outcome) {
+    const fp4_request *request = &options->sweep.request;
+    const fp4_row *row = &outcome->row;
+    int is_timed = strcmp(row->protocol, "check") != 0;
+    (void)fputs(is_timed ? "fp4lab bench" : "fp4lab check", to);
+    if (outcome->plugin >= 0 && outcome->plugin < request->plugin_count)
+        print_option(to, PLUGIN, request->plugins[outcome->plugin]);
+    print_option(to, VARIANT, row->variant);
+    print_option(to, SHAPE, fp4_name_shape(row->shape).text);
+    print_option(to, DATA, row->data);
+    (void)fprintf(to, " --seed %" PRIu64, row->seed);
+    if (*row->asked)
+        print_option(to, CONFIG, row->asked);
+    if (request->wants_bf16)
+        print_option(to, OUT_TYPE, "bf16");
+    if (is_timed)
+        print_option(to, PROTOCOL, row->protocol);
+    if (options->timeout != DEFAULT_TIMEOUT)
+        (void)fprintf(to, " --timeout %g", options->timeout);
+    (void)fputs(request->omits_guards ? " --no-guards\n" : "\n", to);
+}

@@ -1,0 +1,48 @@
+/* The options that list, check, bench and run share. */
+#ifndef FP4_EXPERIMENTS_CLI_SWEEP_OPTIONS_H
+#define FP4_EXPERIMENTS_CLI_SWEEP_OPTIONS_H
+
+#include <stdio.h>
+
+#include "experiments/sweep/sweep.h"
+
+typedef enum fp4_sweep_mode {
+    FP4_MODE_LIST,
+    FP4_MODE_CHECK,
+    FP4_MODE_BENCH,
+    FP4_MODE_RUN
+} fp4_sweep_mode;
+
+typedef struct fp4_sweep_options {
+    fp4_sweep_mode mode;
+    const char *csv;
+    double timeout;
+    int in_process;
+    fp4_sweep sweep; /* the options fill its request */
+} fp4_sweep_options;
+
+/* The caller frees `*options`, even after a failure. */
+fp4_status fp4_sweep_options_parse(int argc, char **argv, fp4_sweep_mode mode,
+                                   fp4_sweep_options **options, fp4_error *error);
+
+/* Prints the command that makes this row alone. */
+void fp4_print_reproduction(FILE *to, const fp4_sweep_options *options, const fp4_outcome *outcome);
+
+#define FP4_CASE_OPTIONS_HELP                                                                      \
+    "  --seed N             of the input data (default 1)\n"                                       \
+    "  --out-type bf16      the NVFP4 problems write bf16, not f16\n"                              \
+    "  --plugin LIB         add the variant that a shared library exports\n"                       \
+    "  --csv FILE           also write the rows there\n"                                           \
+    "  --timeout SECONDS    after which a kernel counts as hung (default 30)\n"                    \
+    "  --in-process         no worker process: for debuggers and profilers\n"                      \
+    "  --no-guards          allocate exact sizes: for compute-sanitizer, Valgrind and ASan\n"
+
+#define FP4_SWEEP_OPTIONS_HELP                                                                     \
+    "  --variant GLOB       such as 'mxfp4-mm/cpu/*' (default: all that have a device)\n"          \
+    "  --suite NAME|FILE    contest, contest-tests, edges, llm, or a file of shapes\n"             \
+    "  --shape MxNxK[xL]    for every selected problem that takes it\n"                            \
+    "  --data KIND          contest, outliers, wide, special, narrow, or all\n"                    \
+    "  --config NAME=V,...  one row for each combination, in the variants that have NAME\n"        \
+    "  --all-configs        every choice of every other parameter\n" FP4_CASE_OPTIONS_HELP
+
+#endif

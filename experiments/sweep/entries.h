@@ -1,0 +1,33 @@
+/* The variants and configurations that a request selects. */
+#ifndef FP4_EXPERIMENTS_SWEEP_ENTRIES_H
+#define FP4_EXPERIMENTS_SWEEP_ENTRIES_H
+
+#include "experiments/sweep/catalog.h"
+#include "experiments/sweep/request.h"
+
+typedef struct fp4_entry {
+    const fp4_listing *listing;
+    fp4_config config;
+} fp4_entry;
+
+/* In the catalog's order. Zeroed, there are none. */
+typedef struct fp4_entries {
+    fp4_entry *items;
+    int64_t count, capacity;
+} fp4_entries;
+
+/* Only variants for which the suite has a shape are taken. A pattern, parameter or value that fits
+ * no variant is an error. The caller frees `items`, even after a failure. */
+fp4_status fp4_entries_select(const fp4_request *request, const fp4_catalog *catalog,
+                              fp4_entries *entries, fp4_error *error);
+
+/* Whether the request's patterns and plugins select this variant. */
+int fp4_is_selected(const fp4_request *request, const fp4_catalog *catalog,
+                    const fp4_listing *listing);
+fp4_status fp4_validate_patterns(const fp4_request *request, const fp4_catalog *catalog,
+                                 fp4_error *error);
+
+/* Whether `value` is the parameter's default or one of its choices. */
+int fp4_is_choice(const fp4_parameter *parameter, int value);
+
+#endif

@@ -1,0 +1,77 @@
+/* From an entry to a job: the row's description, and the plan or the reason for having none. */
+#include <stdio.h>
+#include <string.h>
+
+#include "experiments/results/stamp.h"
+#include "experiments/sweep/stage.h"
+
+#define SET(field, text) (void)snprintf(field, sizeof(field), "%s", text)
+
+static void describe_asked(const fp4_entry *entry, char *text, size_t size) {
+    const fp4_variant *variant = entry->listing->variant;
+    for (int i = 0; i < fp4_parameter_count(variant); i++) {
+        size_t used = strlen(text);
+        if (entry->config.values[i] != variant->parameters[i].preset)
+            (void)snprintf(text + used, size - used, "%s%s=%d", used ? " " : "",
+                           variant->parameters[i].name, entry->config.values[i]);
+    }
+}
+
+static fp4_row describe(const fp4_stage *stage, const fp4_entry *entry) {
+    const fp4_variant *variant = entry->listing->variant;
+    const fp4_device *device = stage->target->arena.device;
+    fp4_row row = fp4_row_blank();
+    SET(row.problem, fp4_problem_describe(stage->task.problem)->name);
+    SET(row.variant, variant->name);
+    SET(row.idea, variant->idea ? variant->idea : "");
+    fp4_config_format(variant, &entry->config, row.config, sizeof row.config);
+    row.shape = stage->task.shape;
+    SET(row.out_type, fp4_dtype_name(stage->task.out_type));
+    row.seed = stage->sweep->request.seed;
+    row.verdict = FP4_EXACT;
+    row.bytes = fp4_task_bytes(&stage->task);
+    row.operations = fp4_task_operations(&stage->task);
+    SET(row.commit, fp4_build_commit());
+    SET(row.device, device ? device->name : "none");
+    if (device) {
+        SET(row.driver, device->driver);
+        SET(row.compiler, device->compiler);
+        row.clock_mhz = device->clock_mhz;
+    }
+    return row;
+}
+
+/* A value that only other variants of the sweep take skips this one. */
+static fp4_status create_plan(const fp4_stage *stage, const fp4_variant *variant,
+                              fp4_config *config, fp4_plan *plan, fp4_error *error) {
+    if (!stage->target->arena.device)
+        return fp4_fail(error, FP4_UNSUPPORTED, "%s", stage->target->absence.text);
+    for (int i = 0; i < fp4_parameter_count(variant); i++)
+        if (!fp4_is_choice(&variant->parameters[i], config->values[i]))
+            return fp4_fail(error, FP4_UNSUPPORTED, "%s=%d is not one of its choices",
+                            variant->parameters[i].name, config->values[i]);
+    return fp4_plan_create(variant, stage->target->arena.device, &stage->task, config, plan, error);
+}
+
+fp4_status fp4_stage_plan(const fp4_stage *stage, const fp4_entry *entry, int64_t number,
+                          const char *data, const char *protocol, fp4_job *job) {
+    const fp4_variant *variant = entry->listing->variant;
+    fp4_row *row = &job->outcome.row;
+    *job = (fp4_job){.outcome = {number, describe(stage, entry), entry->listing->plugin},
+                     .board = &stage->sweep->board};
+    describe_asked(entry, row->asked, sizeof row->asked);
+    SET(row->data, data);
+    SET(row->protocol, protocol);
+
+    fp4_job_enter(job, FP4_PHASE_PLAN);
+    fp4_config config = entry->config;
+    fp4_error error = {"its plan gave no reason"};
+    fp4_status status = create_plan(stage, variant, &config, &job->plan, &error);
+    if (status != FP4_OK) {
+        fp4_row_reject(row, status == FP4_UNSUPPORTED ? FP4_SKIPPED : FP4_FAIL, error.text);
+        return status == FP4_DEVICE_ERROR ? status : FP4_OK;
+    }
+    fp4_config_format(variant, &config, row->config, sizeof row->config);
+    (void)snprintf(row->note, sizeof row->note, "%.*s", (int)sizeof job->plan.note, job->plan.note);
+    return FP4_OK;
+}

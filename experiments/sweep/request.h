@@ -1,0 +1,50 @@
+/* What a sweep is asked to do. */
+#ifndef FP4_EXPERIMENTS_SWEEP_REQUEST_H
+#define FP4_EXPERIMENTS_SWEEP_REQUEST_H
+
+#include "experiments/data/generate.h"
+#include "experiments/suites/suite.h"
+#include "experiments/timing/timer.h"
+
+#define FP4_MAX_PATTERNS 64
+#define FP4_MAX_SETTINGS 32
+#define FP4_MAX_SETTING_VALUES 64
+#define FP4_MAX_PLUGINS 8
+#define FP4_MAX_PATH 4096
+#define FP4_MAX_ROWS (1 << 20)
+
+/* The values to try for a parameter, in every selected variant that has it. */
+typedef struct fp4_setting {
+    char name[48];
+    int count;
+    int values[FP4_MAX_SETTING_VALUES];
+} fp4_setting;
+
+/* Plain data, so that a worker process can share it. It is large: keep it off the stack. */
+typedef struct fp4_request {
+    unsigned data;      /* a bit for each fp4_data */
+    unsigned protocols; /* a bit for each fp4_protocol; with none, rows are only checked */
+    uint64_t seed;
+    int wants_bf16;  /* from the NVFP4 problems */
+    int all_configs; /* every choice of each parameter that has no setting */
+    int omits_guards;
+    double seconds; /* the limit on sampling one row */
+
+    int pattern_count, setting_count, plugin_count;
+    char patterns[FP4_MAX_PATTERNS][128]; /* with none, every variant that has a device */
+    fp4_setting settings[FP4_MAX_SETTINGS];
+    char plugins[FP4_MAX_PLUGINS][FP4_MAX_PATH];
+    char save_to[FP4_MAX_PATH]; /* if set, a folder for the only row's operands and output */
+    fp4_suite suite;
+} fp4_request;
+
+fp4_status fp4_request_add_pattern(fp4_request *request, const char *glob, fp4_error *error);
+fp4_status fp4_request_add_plugin(fp4_request *request, const char *path, fp4_error *error);
+
+/* "NAME=V1,V2,...", or several of those with spaces between, as in a row's `config`. */
+fp4_status fp4_request_add_settings(fp4_request *request, const char *text, fp4_error *error);
+
+/* Copies text into a field of the request, or fails if it is empty or does not fit. */
+fp4_status fp4_request_set(char *field, int size, const char *text, fp4_error *error);
+
+#endif

@@ -1,0 +1,166 @@
+#include "experiments/sweep/sweep.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "experiments/sweep/stage.h"
+#include "variants/registry.h"
+
+typedef struct schedule {
+    fp4_sweep *sweep;
+    const fp4_catalog *catalog;
+    const fp4_observer *observer;
+    fp4_entries entries;
+    fp4_target targets[FP4_MAX_TARGETS];
+} schedule;
+
+fp4_error fp4_describe_device(const fp4_device *device) {
+    fp4_error line;
+    fp4_fail(&line, FP4_OK, "%s: %s, %d %s, %.4g MiB of cache%s%s%s", device->runtime->target,
+             device->name, device->units, fp4_is_host(device) ? "threads" : "multiprocessors",
+             (double)device->cache_bytes / (1 << 20), *device->driver ? ", driver " : "",
+             device->driver, device->is_model ? " (a model, so there are no times)" : "");
+    return line;
+}
+
+static fp4_status open_target(schedule *all, int index, fp4_error *error) {
+    const fp4_runtime *runtime = all->catalog->runtimes[index];
+    fp4_target *target = &all->targets[index];
+    fp4_event event = {.kind = FP4_EVENT_NOTICE};
+    fp4_error cause;
+    target->device.runtime = runtime;
+    fp4_status status = runtime->open(&target->device, &cause);
+    if (status == FP4_OK) {
+        target->arena =
+            (fp4_arena){.device = &target->device, .is_guarded = !all->sweep->request.omits_guards};
+        event.text = fp4_describe_device(&target->device);
+    } else if (status == FP4_UNSUPPORTED) {
+        fp4_fail(&target->absence, status, "no %s device: %s", runtime->target, cause.text);
+        fp4_fail(&event.text, status, "%s: no device (%s)", runtime->target, cause.text);
+    } else {
+        return fp4_fail(error, status, "cannot open the %s device: %s", runtime->target,
+                        cause.text);
+    }
+    return all->observer->notify(all->observer->context, &event, error);
+}
+
+/* Variants without a device are left out, unless they were asked for: those get skipped rows. */
+static fp4_status open_targets(schedule *all, fp4_error *error) {
+    unsigned tried = 0;
+    int64_t kept = 0;
+    for (int64_t i = 0; i < all->entries.count; i++) {
+        fp4_entry entry = all->entries.items[i];
+        int index = entry.listing->target;
+        if (!(tried >> index & 1))
+            FP4_TRY(open_target(all, index, error));
+        tried |= 1U << index;
+        if (all->targets[index].arena.device || all->sweep->request.pattern_count > 0 ||
+            entry.listing->plugin >= 0)
+            all->entries.items[kept++] = entry;
+    }
+    all->entries.count = kept;
+    return FP4_OK;
+}
+
+static void close_targets(schedule *all) {
+    for (int i = 0; i < FP4_MAX_TARGETS; i++) {
+        fp4_arena *arena = &all->targets[i].arena;
+        fp4_arena_free(arena);
+        if (arena->device)
+            arena->device->runtime->close(arena->device);
+    }
+}
+
+/* The stage of one shape that starts at entry `first`: the entries of one problem and target. */
+static fp4_stage stage_at(schedule *all, const fp4_suite_item *item, int64_t first) {
+    const fp4_entry *entries = all->entries.items + first;
+    const fp4_listing *listing = entries->listing;
+    fp4_dtype out_type = fp4_problem_describe(item->problem)->out_type;
+    fp4_stage stage = {.sweep = all->sweep,
+                       .observer = all->observer,
+                       .target = &all->targets[listing->target],
+                       .task = {.problem = item->problem,
+                                .shape = item->shape,
+                                .out_type = all->sweep->request.wants_bf16 ? FP4_BF16 : out_type,
+                                .constant_weights = 1},
+                       .entries = entries};
+    while (first + stage.count < all->entries.count &&
+           entries[stage.count].listing->problem == listing->problem &&
+           entries[stage.count].listing->target == listing->target)
+        stage.count++;
+    return stage;
+}
+
+static int wider(int width, const char *text) {
+    return (int)strlen(text) > width ? (int)strlen(text) : width;
+}
+
+/* Numbers the rows, the same way in every worker, and runs them if asked to. */
+static fp4_status walk(schedule *all, int runs, fp4_sweep_extent *extent, fp4_error *error) {
+    const fp4_suite *suite = &all->sweep->request.suite;
+    *extent = (fp4_sweep_extent){0};
+    for (const fp4_suite_item *item = suite->items; item < suite->items + suite->count; item++) {
+        for (int64_t first = 0; first < all->entries.count;) {
+            fp4_stage stage = stage_at(all, item, first);
+            first += stage.count;
+            if (stage.entries->listing->problem != item->problem)
+                continue;
+            stage.first_row = extent->rows;
+            extent->rows += fp4_stage_rows(&stage);
+            if (extent->rows > FP4_MAX_ROWS)
+                return fp4_fail(error, FP4_INVALID, "more than the limit of %d rows", FP4_MAX_ROWS);
+            extent->shape_width = wider(extent->shape_width, fp4_name_shape(item->shape).text);
+            if (runs)
+                FP4_TRY(fp4_stage_run(&stage, error));
+        }
+    }
+    for (int64_t i = 0; i < all->entries.count; i++)
+        extent->variant_width =
+            wider(extent->variant_width, all->entries.items[i].listing->variant->name);
+    return FP4_OK;
+}
+
+static fp4_status run(schedule *all, fp4_error *error) {
+    const fp4_request *request = &all->sweep->request;
+    fp4_event start = {.kind = FP4_EVENT_START};
+    FP4_TRY(fp4_entries_select(request, all->catalog, &all->entries, error));
+    FP4_TRY(open_targets(all, error));
+    FP4_TRY(walk(all, 0, &start.extent, error));
+    if (start.extent.rows == 0)
+        return fp4_fail(error, FP4_UNSUPPORTED, "no variant for these shapes has a device here");
+    if (*request->save_to && start.extent.rows != 1)
+        return fp4_fail(error, FP4_INVALID,
+                        "only one run can be saved, but the options select %" PRId64
+                        ": give one variant, shape, kind of data and configuration",
+                        start.extent.rows);
+    FP4_TRY(all->observer->notify(all->observer->context, &start, error));
+    return walk(all, 1, &start.extent, error);
+}
+
+fp4_status fp4_sweep_run(fp4_sweep *sweep, const fp4_catalog *catalog, const fp4_observer *observer,
+                         fp4_error *error) {
+    schedule all = {.sweep = sweep, .catalog = catalog, .observer = observer};
+    fp4_status status = run(&all, error);
+    close_targets(&all);
+    free(all.entries.items);
+    return status;
+}
+
+fp4_status fp4_catalog_installed(fp4_catalog *catalog, const fp4_request *request,
+                                 fp4_error *error) {
+    FP4_TRY(fp4_catalog_create(catalog, fp4_runtimes, fp4_variants, error));
+    for (int i = 0; i < request->plugin_count; i++)
+        FP4_TRY(fp4_catalog_load(catalog, request->plugins[i], error));
+    return FP4_OK;
+}
+
+fp4_status fp4_sweep_run_installed(fp4_sweep *sweep, const fp4_observer *observer,
+                                   fp4_error *error) {
+    fp4_catalog catalog;
+    fp4_status status = fp4_catalog_installed(&catalog, &sweep->request, error);
+    if (status == FP4_OK)
+        status = fp4_sweep_run(sweep, &catalog, observer, error);
+    fp4_catalog_free(&catalog);
+    return status;
+}

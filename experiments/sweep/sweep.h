@@ -1,0 +1,58 @@
+/* A sweep: every selected variant and configuration on every shape and kind of data. */
+#ifndef FP4_EXPERIMENTS_SWEEP_SWEEP_H
+#define FP4_EXPERIMENTS_SWEEP_SWEEP_H
+
+#include "experiments/check/job.h"
+#include "experiments/sweep/catalog.h"
+#include "experiments/sweep/request.h"
+
+typedef enum fp4_event_kind {
+    FP4_EVENT_NOTICE, /* `text`: a device that was found or is missing, or a warning */
+    FP4_EVENT_START,  /* `extent`; once, before the first row */
+    FP4_EVENT_ROW,    /* `outcome` */
+    FP4_EVENT_TICK,   /* time passes */
+    FP4_EVENT_END     /* `status` and `text`; only from a worker to its supervisor */
+} fp4_event_kind;
+
+typedef struct fp4_sweep_extent {
+    int64_t rows;
+    int variant_width, shape_width; /* of the longest names */
+} fp4_sweep_extent;
+
+/* Plain data, so that it can cross a pipe. */
+typedef struct fp4_event {
+    fp4_event_kind kind;
+    fp4_status status;
+    fp4_error text;
+    fp4_sweep_extent extent;
+    fp4_outcome outcome;
+} fp4_event;
+
+/* A failure from `notify` ends the sweep with that status. */
+typedef struct fp4_observer {
+    fp4_status (*notify)(void *context, const fp4_event *event, fp4_error *error);
+    void *context;
+} fp4_observer;
+
+/* A request and how far it has come. Zeroed, nothing is done. */
+typedef struct fp4_sweep {
+    fp4_request request;
+    fp4_board board;
+    uint8_t done[FP4_MAX_ROWS]; /* rows that an earlier worker reported */
+} fp4_sweep;
+
+/* Runs the rows that are not done, in this process. A kernel that fails costs its row and is no
+ * error, except that FP4_DEVICE_ERROR follows the row of one that made the device unusable. */
+fp4_status fp4_sweep_run(fp4_sweep *sweep, const fp4_catalog *catalog, const fp4_observer *observer,
+                         fp4_error *error);
+
+/* The same with this build's variants and the request's plugins. */
+fp4_status fp4_sweep_run_installed(fp4_sweep *sweep, const fp4_observer *observer,
+                                   fp4_error *error);
+fp4_status fp4_catalog_installed(fp4_catalog *catalog, const fp4_request *request,
+                                 fp4_error *error);
+
+/* One line about a device, such as "hopper: NVIDIA H100, 132 units, ...". */
+fp4_error fp4_describe_device(const fp4_device *device);
+
+#endif

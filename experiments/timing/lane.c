@@ -1,0 +1,100 @@
+#include "experiments/timing/lane.h"
+
+#include <string.h>
+
+#include "experiments/files/mapping.h"
+
+enum { LONE_CALL_SETS = 3 };
+
+/* Never 0. An output is a multiple of 32 bytes. */
+static uint64_t digest_of(const uint8_t *output, int64_t bytes) {
+    uint64_t digest = 0;
+    for (int64_t i = 0; i < bytes; i += 8) {
+        uint64_t word = 0;
+        memcpy(&word, output + i, sizeof word);
+        digest = (digest ^ word) * UINT64_C(0x9E3779B97F4A7C15);
+        digest ^= digest >> 32;
+    }
+    return digest | 1;
+}
+
+static fp4_status judge_output(fp4_lane *lane, int set, const uint8_t *output, fp4_error *error) {
+    const fp4_bank *bank = lane->rig.bank;
+    int index = fp4_bank_case(bank, set);
+    uint64_t digest = digest_of(output, bank->outputs.bytes);
+    if (digest == lane->digests[index])
+        return FP4_OK;
+    if (fp4_first_unlike(output, bank->outputs.bytes, bank->poison) < 0)
+        return fp4_fail(error, FP4_INVALID, "the call wrote no output");
+    fp4_judgement judgement;
+    fp4_job_enter(lane->job, FP4_PHASE_JUDGE);
+    FP4_TRY(fp4_case_judge(&bank->cases[index], &lane->job->plan, output, &judgement, error));
+    FP4_TRY(fp4_row_merge(&lane->job->outcome.row, &judgement, error));
+    if (lane->digests[index])
+        return fp4_fail(error, FP4_INVALID, "the result changes between calls on equal inputs");
+    lane->digests[index] = digest;
+    return FP4_OK;
+}
+
+/* A call on its own must write its output, and leave its neighbours' alone. */
+static fp4_status check_lone_call(fp4_lane *lane, int set, fp4_error *error) {
+    const fp4_bank *bank = lane->rig.bank;
+    const fp4_buffers *outputs = &bank->outputs;
+    fp4_device *device = bank->arena->device;
+    int count = bank->sets < LONE_CALL_SETS ? bank->sets : LONE_CALL_SETS;
+    const uint8_t *host = NULL;
+    fp4_job_enter(lane->job, FP4_PHASE_KERNEL);
+    FP4_TRY(fp4_buffers_fill(outputs, count, bank->poison, error));
+    FP4_TRY(fp4_rig_launch(&lane->rig, set, error));
+    FP4_TRY(device->runtime->finish(device, error));
+    FP4_TRY(fp4_rig_verify(&lane->rig, error));
+    FP4_TRY(fp4_buffers_fetch(outputs, count, bank->poison, &host, error));
+    for (int i = 0; i < count; i++)
+        if (i != set &&
+            fp4_first_unlike(host + i * outputs->stride, outputs->bytes, bank->poison) >= 0)
+            return fp4_fail(error, FP4_INVALID, "the call wrote the output of another call");
+    return judge_output(lane, set, host + set * outputs->stride, error);
+}
+
+fp4_status fp4_lane_open(fp4_lane *lane, fp4_job *job, const fp4_bank *bank, fp4_protocol protocol,
+                         fp4_error *error) {
+    lane->job = job;
+    memset(lane->digests, 0, sizeof lane->digests);
+    fp4_job_enter(job, FP4_PHASE_INPUTS);
+    FP4_TRY(fp4_rig_fit(&lane->rig, &job->plan, bank, error));
+    fp4_job_enter(job, FP4_PHASE_KERNEL);
+    FP4_TRY(fp4_rig_reset(&lane->rig, bank->poison, error));
+    FP4_TRY(check_lone_call(lane, 0, error));
+    fp4_job_enter(job, FP4_PHASE_KERNEL);
+    return fp4_timer_start(&lane->timer, protocol, bank, &lane->rig, error);
+}
+
+static fp4_status check_timed_calls(fp4_lane *lane, fp4_error *error) {
+    const fp4_bank *bank = lane->rig.bank;
+    const fp4_buffers *outputs = &bank->outputs;
+    int count = lane->timer.calls < FP4_TIMED_CASES ? FP4_TIMED_CASES : lane->timer.calls;
+    count = count < bank->sets ? count : bank->sets;
+    FP4_TRY(fp4_buffers_fill(outputs, count, bank->poison, error));
+    for (int calls = 0, next_set = 0; calls < count; calls += lane->timer.calls) {
+        double unused = 0;
+        fp4_job_enter(lane->job, FP4_PHASE_KERNEL);
+        FP4_TRY(fp4_timer_run(&lane->timer, &next_set, &unused, error));
+    }
+    const uint8_t *host = NULL;
+    FP4_TRY(fp4_buffers_fetch(outputs, count, bank->poison, &host, error));
+    for (int set = 0; set < count; set++) {
+        const uint8_t *output = host + set * outputs->stride;
+        const uint8_t *twin = host + set % FP4_TIMED_CASES * outputs->stride;
+        if (output == twin || memcmp(output, twin, (size_t)outputs->bytes) != 0)
+            FP4_TRY(judge_output(lane, set, output, error));
+    }
+    return FP4_OK;
+}
+
+fp4_status fp4_lane_audit(fp4_lane *lane, fp4_error *error) {
+    fp4_job_enter(lane->job, FP4_PHASE_KERNEL);
+    FP4_TRY(fp4_about("in the timed calls", fp4_rig_verify(&lane->rig, error), error));
+    FP4_TRY(fp4_rig_reset(&lane->rig, lane->rig.bank->poison, error));
+    FP4_TRY(fp4_about("in the timed calls", check_timed_calls(lane, error), error));
+    return fp4_about("after the timed calls", check_lone_call(lane, 1, error), error);
+}

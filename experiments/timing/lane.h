@@ -1,0 +1,28 @@
+/* One job among those that are timed together, and the checks on the outputs of its timed calls. */
+#ifndef FP4_EXPERIMENTS_TIMING_LANE_H
+#define FP4_EXPERIMENTS_TIMING_LANE_H
+
+#include "experiments/check/job.h"
+#include "experiments/timing/timer.h"
+
+/* Two cases are enough to change what lies behind every pointer. */
+#define FP4_TIMED_CASES 2
+
+/* Zeroed, it is empty. It keeps its memory for the next job. */
+typedef struct fp4_lane {
+    fp4_job *job;
+    fp4_rig rig;
+    fp4_timer timer;
+    uint64_t digests[FP4_TIMED_CASES]; /* of the output for each case; 0 before it is judged */
+} fp4_lane;
+
+/* Checks one call, then starts the timer. */
+fp4_status fp4_lane_open(fp4_lane *lane, fp4_job *job, const fp4_bank *bank, fp4_protocol protocol,
+                         fp4_error *error);
+
+/* Once the bank's cases have been dealt anew: repeats a sample on poisoned outputs and checks all
+ * that it wrote, then checks one call again. A kernel fails here if it remembers results by
+ * pointer or by call count, or does one call's work in another. */
+fp4_status fp4_lane_audit(fp4_lane *lane, fp4_error *error);
+
+#endif

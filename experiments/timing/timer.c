@@ -1,0 +1,128 @@
+#include "experiments/timing/timer.h"
+
+#include <math.h>
+#include <stddef.h>
+#include <strings.h>
+
+enum { FEWEST_SETS = 2, MOST_SETS = 512, MOST_CALLS = 1024 };
+
+/* A server's last-level cache can be hundreds of megabytes, of which one process gets a slice. */
+enum { HOST_ROTATION_BYTES = 64 << 20 };
+
+/* A sample is long enough to hide the launch of its graph, and short enough to allow several. */
+static const double SHORTEST_SAMPLE_US = 600, LONGEST_SAMPLE_US = 10000;
+
+static const char *const names[FP4_PROTOCOL_COUNT] = {"stream", "single"};
+
+const char *fp4_protocol_name(fp4_protocol protocol) {
+    return names[protocol];
+}
+
+fp4_status fp4_protocol_find(const char *name, fp4_protocol *protocol, fp4_error *error) {
+    for (*protocol = 0; *protocol < FP4_PROTOCOL_COUNT; ++*protocol)
+        if (strcasecmp(name, names[*protocol]) == 0)
+            return FP4_OK;
+    return fp4_fail(error, FP4_INVALID, "unknown protocol '%s': the protocols are %s and %s", name,
+                    names[0], names[1]);
+}
+
+int fp4_protocol_sets(fp4_protocol protocol, const fp4_device *device, const fp4_task *task) {
+    int64_t total = 2 * device->cache_bytes;
+    if (fp4_is_host(device) && total > HOST_ROTATION_BYTES)
+        total = HOST_ROTATION_BYTES;
+    int64_t sets = total / fp4_task_bytes(task) + 1;
+    if (protocol == FP4_SINGLE || sets < FEWEST_SETS)
+        return FEWEST_SETS;
+    return sets < MOST_SETS ? (int)sets : MOST_SETS;
+}
+
+double fp4_protocol_limit_us(fp4_protocol protocol, const fp4_device *device,
+                             const fp4_task *task) {
+    double bytes = (double)fp4_task_bytes(task), seconds = 0;
+    if (protocol == FP4_STREAM) /* at best the cache keeps this much of every set */
+        bytes -= (double)device->cache_bytes / fp4_protocol_sets(protocol, device, task);
+    if (device->peak_bytes_per_s > 0)
+        seconds = fmax(seconds, bytes / device->peak_bytes_per_s);
+    if (device->peak_ops_per_s > 0)
+        seconds = fmax(seconds, (double)fp4_task_operations(task) / device->peak_ops_per_s);
+    return 1e6 * seconds;
+}
+
+static fp4_status read_operands(const fp4_bank *bank, int set, fp4_error *error) {
+    fp4_span spans[FP4_MAX_SPANS];
+    int count = 0;
+    for (int i = 0; i <= FP4_PART_A_BF16; i++) {
+        int is_plain = i == FP4_PART_A_BF16 || i % FP4_OPERAND_PARTS <= FP4_PART_SCALES;
+        if (is_plain && bank->parts[i].count)
+            spans[count++] = (fp4_span){fp4_buffer_at(&bank->parts[i], set), bank->parts[i].bytes};
+    }
+    return bank->arena->device->runtime->read(bank->arena->device, spans, count, error);
+}
+
+static fp4_status queue_calls(void *context, fp4_error *error) {
+    const fp4_timer *timer = context;
+    for (int i = 0; i < timer->calls; i++) {
+        int set = (timer->first + i) % timer->bank->sets;
+        FP4_TRY(timer->rig ? fp4_rig_launch(timer->rig, set, error)
+                           : read_operands(timer->bank, set, error));
+    }
+    return FP4_OK;
+}
+
+static fp4_status time_new_graph(fp4_timer *timer, double *microseconds, fp4_error *error) {
+    fp4_device *device = timer->bank->arena->device;
+    void *graph = NULL;
+    FP4_TRY(device->runtime->record(device, queue_calls, timer, &graph, error));
+    fp4_status status = device->runtime->time_graph(device, graph, 1, microseconds, error);
+    device->runtime->discard(device, graph);
+    return status;
+}
+
+fp4_status fp4_timer_run(fp4_timer *timer, int *next_set, double *microseconds, fp4_error *error) {
+    fp4_device *device = timer->bank->arena->device;
+    timer->first = timer->graph ? 0 : *next_set;
+    *next_set = (timer->first + timer->calls) % timer->bank->sets;
+    if (timer->protocol == FP4_SINGLE)
+        return device->runtime->time_cold(device, queue_calls, timer, microseconds, error);
+    FP4_TRY(timer->graph ? device->runtime->time_graph(device, timer->graph, 1, microseconds, error)
+                         : time_new_graph(timer, microseconds, error));
+    *microseconds /= timer->calls;
+    return FP4_OK;
+}
+
+/* The time of a call among others. A graph of one call mostly times its own launch, so a short
+ * call is timed again in a longer graph. */
+static fp4_status estimate_call(fp4_timer *timer, double *microseconds, fp4_error *error) {
+    FP4_TRY(time_new_graph(timer, microseconds, error));
+    if (*microseconds > SHORTEST_SAMPLE_US)
+        return FP4_OK;
+    timer->calls = 8;
+    FP4_TRY(time_new_graph(timer, microseconds, error));
+    *microseconds = fmax(*microseconds / timer->calls, SHORTEST_SAMPLE_US / MOST_CALLS);
+    return FP4_OK;
+}
+
+fp4_status fp4_timer_start(fp4_timer *timer, fp4_protocol protocol, const fp4_bank *bank,
+                           const fp4_rig *rig, fp4_error *error) {
+    fp4_device *device = bank->arena->device;
+    double call_us = 0;
+    *timer = (fp4_timer){.protocol = protocol, .bank = bank, .rig = rig, .calls = 1};
+    if (!rig) /* a variant has been called before; a first call also loads its code */
+        FP4_TRY(queue_calls(timer, error));
+    if (protocol == FP4_SINGLE)
+        return FP4_OK;
+    FP4_TRY(estimate_call(timer, &call_us, error));
+    if (call_us * bank->sets > LONGEST_SAMPLE_US) {
+        timer->calls = (int)ceil(LONGEST_SAMPLE_US / call_us);
+        return FP4_OK;
+    }
+    timer->calls = bank->sets * (int)ceil(SHORTEST_SAMPLE_US / (call_us * bank->sets));
+    FP4_TRY(device->runtime->record(device, queue_calls, timer, &timer->graph, error));
+    return device->runtime->time_graph(device, timer->graph, 1, &call_us, error);
+}
+
+void fp4_timer_stop(fp4_timer *timer) {
+    if (timer->graph)
+        timer->bank->arena->device->runtime->discard(timer->bank->arena->device, timer->graph);
+    timer->graph = NULL;
+}
