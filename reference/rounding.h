@@ -58,7 +58,7 @@ static inline fp4_encoding fp4_dtype_encoding(fp4_dtype type) {
 }
 
 /* Adding a power of two whose last place is the format's step makes the adder round, and leaves the
- * count of steps in the low bits. There is no branch, so that loops over this vectorise. */
+ * count of steps in the low bits.  */
 static inline int64_t fp4_round_magnitude(fp4_encoding to, double magnitude) {
     int64_t beyond = fp4_double_bits(0x1p200), bits = fp4_double_bits(magnitude) & INT64_MAX;
     bits = bits < beyond ? bits : beyond;

@@ -6,7 +6,7 @@
 
 #include "reference/simd/vectors.h"
 
-enum { BATCH = 256, INF_BITS = 0x7F800000 };
+enum { BATCH = 256, MEMO_SLOTS = 1024, INF_BITS = 0x7F800000 };
 
 INLINE int32_t magnitude_bits(float x) {
     return (int32_t)(fp4_float_bits(x) & INT32_MAX);
@@ -22,17 +22,21 @@ INLINE float f16_to_f32(uint32_t bits) {
     return fp4_bits_float((normal & is_normal) | (subnormal & ~is_normal) | (bits & 0x8000) << 16);
 }
 
+/* The copies give the values a type and an alignment, without which the loops stay scalar. */
 INLINE void load_whole_batch(fp4_dtype type, const char *restrict from, float *restrict x) {
+    uint16_t narrow[BATCH];
+    double wide[BATCH];
     if (type == FP4_BF16) {
+        memcpy(narrow, from, sizeof narrow);
         for (int i = 0; i < BATCH; i++)
-            x[i] = fp4_bits_float(fp4_load_bits(FP4_BF16, from, i) << 16);
+            x[i] = fp4_bits_float((uint32_t)narrow[i] << 16);
     } else if (type == FP4_F16) {
+        memcpy(narrow, from, sizeof narrow);
         for (int i = 0; i < BATCH; i++)
-            x[i] = f16_to_f32(fp4_load_bits(FP4_F16, from, i));
+            x[i] = f16_to_f32(narrow[i]);
     } else if (type == FP4_F32) {
         memcpy(x, from, BATCH * sizeof *x);
     } else {
-        double wide[BATCH];
         memcpy(wide, from, sizeof wide);
         for (int i = 0; i < BATCH; i++)
             x[i] = (float)wide[i];
@@ -74,15 +78,32 @@ static TARGET uint32_t largest(const fp4_quantizing *job, int64_t first, int64_t
     return (uint32_t)top;
 }
 
-INLINE void scale_blocks(const fp4_quantizing *job, float *restrict x, uint8_t *restrict scales,
-                         int64_t size) {
+/* A scale rule is a slow chain of divisions, but bf16 has only 128 magnitudes a binade, so the
+ * same few come back all the time. */
+typedef struct memo {
+    uint32_t largest[MEMO_SLOTS];
+    fp4_block_scale scales[MEMO_SLOTS];
+} memo;
+
+INLINE fp4_block_scale recall_scale(const fp4_quantizing *job, memo *known, uint32_t top) {
+    uint32_t slot = (top >> 16) % MEMO_SLOTS;
+    if (known->largest[slot] != top) {
+        known->largest[slot] = top;
+        known->scales[slot] = job->rules->block_scale(fp4_bits_float(top), job->tensor_scale);
+    }
+    return known->scales[slot];
+}
+
+INLINE void scale_blocks(const fp4_quantizing *job, memo *known, float *restrict x,
+                         uint8_t *restrict scales, int64_t size) {
     const fp4_rules *rules = job->rules;
     int32_t limit = rules->skips_nan ? INF_BITS : INT32_MAX;
-    float tops[BATCH / 16], factors[BATCH / 16];
+    uint32_t tops[BATCH / 16];
+    float factors[BATCH / 16];
     for (int64_t b = 0; b < BATCH / size; b++)
-        tops[b] = fp4_bits_float(largest_bits(x + b * size, (int)size, limit));
+        tops[b] = largest_bits(x + b * size, (int)size, limit);
     for (int64_t b = 0; b < BATCH / size; b++) {
-        fp4_block_scale scale = rules->block_scale(tops[b], job->tensor_scale);
+        fp4_block_scale scale = recall_scale(job, known, tops[b]);
         scales[b] = scale.byte;
         factors[b] = scale.factor;
     }
@@ -142,12 +163,14 @@ INLINE void round_batch(thresholds past, const float *restrict x, uint8_t *restr
 
 INLINE void quantize_blocks(const fp4_quantizing *job, int64_t first, int64_t end, int size) {
     thresholds past = thresholds_of(job->rules);
+    memo known;
+    memset(known.largest, 0xFF, sizeof known.largest); /* no magnitude has the sign bit */
     for (int64_t at = first * size; at < end * size; at += BATCH) {
         float x[BATCH] __attribute__((aligned(VECTOR_BYTES)));
         uint8_t data[BATCH / 2], scales[BATCH / 16];
         int64_t count = fp4_min(end * size - at, BATCH);
         load_batch(job, at, count, x);
-        scale_blocks(job, x, scales, size);
+        scale_blocks(job, &known, x, scales, size);
         round_batch(past, x, data);
         if (count == BATCH) { /* so that the usual copies are of a known size */
             memcpy(job->data + at / 2, data, BATCH / 2);

@@ -109,16 +109,22 @@ INLINE void unpack_panel(const stretch *s, const fp4_matrix *b, int64_t col, int
     }
 }
 
-INLINE i32s block_dot(const fp4_unpacked_row *a, const panel *b, int64_t block, int size) {
-    i32s running = dot_start(a->offsets[block]);
+/* The rows take turns, so that no instruction waits for the one before. */
+INLINE void block_dots(const fp4_unpacked_row *a, int rows, const panel *b, int64_t block, int size,
+                       i32s *running) {
+#pragma GCC unroll 16
+    for (int r = 0; r < rows; r++)
+        running[r] = dot_start(a[r].offsets[block]);
 #pragma GCC unroll 16
     for (int i = 0; i < size / 4; i++) {
         int64_t word = block * (size / 8) + i / 2;
-        int32_t four;
-        memcpy(&four, a->codes[i % 2] + 4 * word, sizeof four);
-        running = dot_add(running, b->codes[word][i % 2], (i8s)((i32s){0} + four));
+#pragma GCC unroll 16
+        for (int r = 0; r < rows; r++) {
+            int32_t four;
+            memcpy(&four, a[r].codes[i % 2] + 4 * word, sizeof four);
+            running[r] = dot_add(running[r], b->codes[word][i % 2], (i8s)((i32s){0} + four));
+        }
     }
-    return dot_total(running);
 }
 
 INLINE void multiply_rows(const stretch *s, const fp4_unpacked_row *a, int rows, const panel *b,
@@ -132,9 +138,11 @@ INLINE void multiply_rows(const stretch *s, const fp4_unpacked_row *a, int rows,
         held[i] = so_far;
     }
     for (int64_t block = 0; block < s->blocks; block++) {
+        i32s running[TILE_ROWS];
+        block_dots(a, rows, b, block, size, running);
 #pragma GCC unroll 16
         for (int r = 0; r < rows; r++) {
-            i32s dot = block_dot(&a[r], b, block, size);
+            i32s dot = dot_total(running[r]);
 #pragma GCC unroll 16
             for (int half = 0; half < 2; half++)
                 held[2 * r + half] = multiply_add(widen(dot, half) * b->scales[block][half],
