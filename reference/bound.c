@@ -12,10 +12,6 @@
 
 #define SILU_LOWEST_AT (-1.2784645427610738)
 
-/* Below this, e^-x is about to overflow f32, and x / (1 + e^-x) becomes 0. Only bf16 and f32
- * outputs are small enough to show it. */
-#define SILU_UNDERFLOWS_AT (-87.0)
-
 typedef struct range {
     double low, high;
 } range;
@@ -76,8 +72,6 @@ static range silu_range(range x) {
     range silu = ordered(fp4_silu(x.low), fp4_silu(x.high));
     if (x.low <= SILU_LOWEST_AT && SILU_LOWEST_AT <= x.high)
         silu.low = fp4_silu(SILU_LOWEST_AT);
-    if (x.low < SILU_UNDERFLOWS_AT)
-        silu = (range){fmin(silu.low, fp4_silu(SILU_UNDERFLOWS_AT)), fmax(silu.high, 0)};
     return silu;
 }
 
