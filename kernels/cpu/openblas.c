@@ -5,8 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* OpenBLAS picks kernels by CPU model, and gives a model newer than itself SSE kernels, at a
- * fraction of the speed. These are its best sgemm kernels for each instruction set. */
+/* OpenBLAS gives a CPU model newer than itself, or one that the environment names, kernels that can
+ * be several times slower. A yardstick must not be handicapped, so it gets the best that can run.
+ */
 static const char *tuned_core(void) {
 #ifdef __x86_64__
     if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw"))
@@ -17,23 +18,33 @@ static const char *tuned_core(void) {
     return NULL;
 }
 
-/* OpenBLAS reads its settings as it loads. Those that the user has made stand. */
+static void set_variable(const char *name, const char *value) {
+    if (value)
+        setenv(name, value, 1);
+    else
+        unsetenv(name);
+}
+
+/* OpenBLAS reads its settings from the environment as it loads. */
 static void *open_library(void) {
     struct {
         const char *name, *value;
+        char *former;
     } settings[] = {
-        {"OPENBLAS_CORETYPE", tuned_core()},
-        /* Idle threads poll for 2^20 cycles, not 2^28, which would slow whatever is timed next. */
-        {"OPENBLAS_THREAD_TIMEOUT", "20"},
+        {"OPENBLAS_CORETYPE", tuned_core(), NULL},
+        /* Idle threads poll for 2^20 cycles only, so as not to slow whatever is timed next. */
+        {"OPENBLAS_THREAD_TIMEOUT", "20", NULL},
     };
-    for (int i = 0; i < FP4_COUNT(settings); i++)
-        if (!settings[i].value || getenv(settings[i].name) ||
-            setenv(settings[i].name, settings[i].value, 0) != 0)
-            settings[i].value = NULL;
+    for (int i = 0; i < FP4_COUNT(settings); i++) {
+        const char *former = getenv(settings[i].name);
+        settings[i].former = former ? strdup(former) : NULL;
+        set_variable(settings[i].name, settings[i].value);
+    }
     void *library = dlopen("libopenblas.so.0", RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
-    for (int i = 0; i < FP4_COUNT(settings); i++)
-        if (settings[i].value)
-            unsetenv(settings[i].name);
+    for (int i = 0; i < FP4_COUNT(settings); i++) {
+        set_variable(settings[i].name, settings[i].former);
+        free(settings[i].former);
+    }
     return library;
 }
 
