@@ -64,7 +64,7 @@ void fp4_parallel_for(int64_t count, int64_t grain, int threads, fp4_loop_body b
            pthread_create(&helpers[started], NULL, work, &shared) == 0)
         started++;
     work(&shared);
-    while (started > 0)
-        pthread_join(helpers[--started], NULL);
+    for (int64_t i = 0; i < started; i++)
+        pthread_join(helpers[i], NULL);
     free(helpers);
 }

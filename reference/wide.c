@@ -10,7 +10,7 @@ enum { WORK_LIMBS = 2 * FP4_WIDE_LIMBS };
 static void assign(fp4_wide *x, int sign, const uint32_t *limbs, int count, int place) {
     while (count > 0 && limbs[count - 1] == 0)
         count--;
-    int first = (int)fp4_max(count - FP4_WIDE_LIMBS, 0);
+    int first = count > FP4_WIDE_LIMBS ? count - FP4_WIDE_LIMBS : 0;
     while (first < count && limbs[first] == 0)
         first++;
     x->count = count - first;

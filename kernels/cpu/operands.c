@@ -33,7 +33,7 @@ fp4_status fp4_cpu_operands(const fp4_plan *plan, const fp4_args *args, fp4_cpu_
         .a = {info->format, shape.m, shape.k, args->a.data, args->a.scales, {FP4_UNSCALED, 1}},
         .gated = info->products == 2,
         .out_type = plan->task.out_type};
-    for (int i = 0; i < info->products; i++) {
+    for (int i = 0; i <= product->gated; i++) {
         fp4_tensor_scale factor = {FP4_MULTIPLIES, args->factors ? args->factors[i] : 1};
         product->b[i] = (fp4_matrix){info->format,    shape.n,           shape.k,
                                      args->b[i].data, args->b[i].scales, factor};

@@ -70,15 +70,16 @@ typedef struct epilogue {
 
 /* With the exact steps' own loops, so that the comparison is of the multiplying alone. */
 static void finish_run(const epilogue *job, int64_t first, int64_t count) {
-    double values[2][RUN], errors[2][RUN] = {{0}};
+    static const double no_errors[RUN] = {0};
+    double values[RUN];
     uint32_t bits[RUN];
-    for (int side = 0; side < 2 && job->sums[side]; side++)
-        for (int64_t i = 0; i < (count & -FP4_LANES); i++)
-            values[side][i] = job->sums[side][first + i] * job->factors[side];
+    count &= -FP4_LANES; /* as it already is, which lets the loops vectorise */
+    for (int64_t i = 0; i < count; i++)
+        values[i] = job->sums[0][first + i] * job->factors[0];
     for (int64_t i = 0; job->sums[1] && i < count; i++)
-        values[0][i] = fp4_silu(values[0][i]) * values[1][i];
-    fp4_simd_best()->settle(job->type, values[0], errors[0], count, bits);
-    for (int64_t i = 0; i < (count & -FP4_LANES); i++)
+        values[i] = fp4_silu(values[i]) * (job->sums[1][first + i] * job->factors[1]);
+    fp4_simd_best()->settle(job->type, values, no_errors, count, bits);
+    for (int64_t i = 0; i < count; i++)
         ((uint16_t *)job->c)[first + i] = (uint16_t)bits[i];
 }
 
