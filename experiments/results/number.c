@@ -18,8 +18,7 @@ typedef struct decimal {
 
 /* The bytes of a thousands separator at `at`, or 0. */
 static size_t separator_length(const char *at, char mark) {
-    static const char *const separators[] = {
-        ",", ".", " ", "'", "\xC2\xA0", "\xE2\x80\xAF", "\xE2\x80\x99"};
+    static const char *const separators[] = {",", ".", " ", "'", "\xE2\x80\xAF", "\xE2\x80\x99"};
     for (int i = 0; i < FP4_COUNT(separators) && *at != mark; i++) {
         size_t length = strlen(separators[i]);
         if (strncmp(at, separators[i], length) == 0 && strspn(at + length, DIGITS) == 3)

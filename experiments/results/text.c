@@ -101,11 +101,14 @@ static char *decode(const raw_file *raw, char *to) {
 }
 
 /* Marks can be anywhere, since files get joined. 0x1A is the end-of-file mark of DOS. */
-static void normalise_lines(char *text, const char *end) {
+static void normalise(char *text, const char *end) {
     char *to = text;
     for (const char *at = text; at < end && !(*at == 0x1A && at + 1 == end);) {
         if (strncmp(at, "\xEF\xBB\xBF", 3) == 0) {
             at += 3;
+        } else if (strncmp(at, "\xC2\xA0", 2) == 0) {
+            at += 2;
+            *to++ = ' ';
         } else if (*at == '\r') {
             size_t returns = strspn(at, "\r");
             at += at[returns] == '\n' ? returns + 1 : 1;
@@ -129,7 +132,7 @@ static fp4_status convert(const raw_file *raw, char **text, fp4_error *error) {
         free(decoded);
         return fp4_fail(error, FP4_INVALID, "not a text file: it holds a zero byte");
     }
-    normalise_lines(decoded, end);
+    normalise(decoded, end);
     *text = decoded;
     return FP4_OK;
 }
@@ -148,22 +151,11 @@ fp4_status fp4_text_read(const char *path, int64_t max_bytes, char **text, fp4_e
     return status == FP4_OK ? FP4_OK : fp4_fail(error, status, "%s: %s", path, cause.text);
 }
 
-static size_t space_length(const char *at) {
-    if (*at == ' ' || *at == '\t')
-        return 1;
-    return strncmp(at, "\xC2\xA0", 2) == 0 ? 2 : 0;
-}
-
 char *fp4_text_trim(char *text) {
-    while (space_length(text))
-        text += space_length(text);
-    char *end = text;
-    for (char *at = text; *at;) {
-        size_t space = space_length(at);
-        at += space ? space : 1;
-        if (!space)
-            end = at;
-    }
-    *end = '\0';
+    text += strspn(text, " \t");
+    size_t length = strlen(text);
+    while (length > 0 && (text[length - 1] == ' ' || text[length - 1] == '\t'))
+        length--;
+    text[length] = '\0';
     return text;
 }
