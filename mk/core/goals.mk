@@ -1,5 +1,5 @@
 # What people ask make for. 'make help' prints the comments that start with two hashes.
-.PHONY: all setup demo test sanitize report results clean help
+.PHONY: all setup demo test sanitize clean help
 
 ## all: build/fp4lab, for every target that has a compiler
 all: $(BUILD)/fp4lab
