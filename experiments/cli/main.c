@@ -3,13 +3,14 @@
 #include <string.h>
 
 #include "experiments/cli/command.h"
+#include "experiments/results/stamp.h"
 
 static int asks_for_help(const char *argument) {
     return strcmp(argument, "--help") == 0 || strcmp(argument, "-h") == 0;
 }
 
 static void print_usage(FILE *to) {
-    (void)fputs("usage: fp4lab COMMAND [OPTIONS]\n\n", to);
+    (void)fputs("usage: fp4lab COMMAND [OPTIONS]\n       fp4lab --version\n\n", to);
     for (const fp4_command *const *command = fp4_commands; *command; command++)
         if ((*command)->summary)
             (void)fprintf(to, "  %-11s %s\n", (*command)->name, (*command)->summary);
@@ -39,6 +40,10 @@ int main(int argc, char **argv) {
     }
     if (asks_for_help(argv[1]) || strcmp(argv[1], "help") == 0) {
         print_usage(stdout);
+        return FP4_EXIT_OK;
+    }
+    if (strcmp(argv[1], "--version") == 0) {
+        printf("fp4lab %s (commit %s)\n", fp4_build_version(), fp4_build_commit());
         return FP4_EXIT_OK;
     }
     fp4_error error = {""};

@@ -1,0 +1,14 @@
+/* The public interface of libfp4lab: the reference, and the kernels with their runtimes. */
+#ifndef FP4LAB_H
+#define FP4LAB_H
+
+#include "reference/fp4lab.h"
+
+#include "kernels/problem.h"
+#include "kernels/runtime.h"
+#include "kernels/variant.h"
+#include "variants/registry.h"
+
+#include "experiments/results/stamp.h"
+
+#endif

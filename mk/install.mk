@@ -1,0 +1,38 @@
+# Installing, and the source archive.
+.PHONY: install uninstall dist check-install
+
+PREFIX ?= /usr/local
+root = $(call quote,$(DESTDIR)$(absolute_prefix))
+absolute_prefix = $(if $(filter /%,$(firstword $(PREFIX))),,$(CURDIR)/)$(PREFIX)
+
+# Before 1.0 any minor release may change the interface.
+SONAME = libfp4lab.so.$(basename $(VERSION))
+
+$(BUILD)/$(SONAME): $(BUILD)/libfp4lab.a mk/exports.map
+	$(call say,LINK,$@) $(CC) -shared $(LDFLAGS) -Wl,-soname,$(SONAME),--version-script=mk/exports.map \
+	    -Wl,--whole-archive $< -Wl,--no-whole-archive $(LDLIBS) $(FP4_LDLIBS) -o $@
+
+## install: the command, the library and its header, under PREFIX
+install: $(BUILD)/fp4lab $(BUILD)/$(SONAME)
+	$(call say,INSTALL,$(subst ',,$(DESTDIR)$(PREFIX))) sh mk/install.sh $(BUILD) $(root) \
+	    $(call quote,$(absolute_prefix)) $(VERSION) $(call quote,$(FP4_LDLIBS) $(LDLIBS))
+
+## uninstall: remove what 'install' put under PREFIX
+uninstall:
+	cd $(root) && rm -rf bin/fp4lab lib/libfp4lab.* lib/pkgconfig/fp4lab.pc include/fp4lab.h \
+	    include/fp4lab share/fp4lab
+
+## dist: a source archive under build/
+dist: ARCHIVE = $(BUILD)/fp4lab-$(VERSION).tar.gz
+dist:
+	@git ls-files --error-unmatch Makefile >/dev/null 2>&1 || \
+	    { echo "make dist needs a git checkout" >&2; exit 1; }
+	@mkdir -p $(BUILD)/dist && sh mk/stamp.sh >$(BUILD)/dist/COMMIT && \
+	    git ls-files -z >$(BUILD)/dist/files
+	$(call say,TAR,$(ARCHIVE)) tar -czf $(ARCHIVE).new --owner=0 --group=0 --numeric-owner \
+	    --transform 's|^|fp4lab-$(VERSION)/|S' --null -T $(BUILD)/dist/files -C $(BUILD)/dist COMMIT
+	@mv $(ARCHIVE).new $(ARCHIVE)
+
+## check-install: build the archive's sources, install them, and use that from elsewhere
+check-install: dist
+	@CC=$(call quote,$(CC)) sh tests/build/install.sh $(BUILD)/fp4lab-$(VERSION).tar.gz
