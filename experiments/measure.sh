@@ -4,6 +4,7 @@
 # It needs only the command: $FP4LAB, or build/fp4lab. Finished parts are kept beside the command,
 # so after an interruption the same line goes on where it stopped.
 # --quick is the small set that 'make report' measures.
+# Exit status: 1 if a row failed, 2 after an error, 3 if the machine has no such device.
 set -u
 fp4lab=${FP4LAB:-build/fp4lab}
 depth=full
@@ -13,21 +14,32 @@ if [ "${1:-}" = --quick ]; then
 fi
 target=${1:?usage: measure.sh [--quick] TARGET [FOLDER]}
 folder=${2:-results}
-build=$(cksum <"$fp4lab") || exit 2
+if ! "$fp4lab" list | grep "^  $target: " | grep -qv 'no device'; then
+    echo "measure.sh: no $target device here, or none in this build; 'fp4lab list' says which" >&2
+    exit 3
+fi
+build=$(cksum <"$fp4lab")
 parts=$(dirname "$fp4lab")/measure/$target-$depth-${build%% *}
 mkdir -p "$parts" "$folder" || exit 2
 
-# part COMMAND VARIANTS SUITE [OPTION...]
+# A check has thousands of rows, so those that passed are only counted.
+shorten() {
+    if [ "$1" = check ]; then
+        grep --line-buffered -vE '^[^ ]+ +[^ ]+ +[^ ]+ +(exact|model|bounded|skipped)|^variant |^$'
+    else
+        cat
+    fi
+}
+
+# part COMMAND [OPTION...]
 count=10
 part() {
     count=$((count + 1))
     [ ! -f "$parts/$count.csv" ] || return 0
-    command=$1 variants=$2 suite=$3
-    shift 3
-    echo "== $command --variant '*/$target/$variants' --suite $suite $*"
-    "$fp4lab" "$command" --variant "*/$target/$variants" --suite "$suite" "$@" \
-        --csv "$parts/unfinished"
-    case $? in
+    echo "== fp4lab $*"
+    rm -f "$parts/status"
+    { "$fp4lab" "$@" --csv "$parts/unfinished"; echo $? >"$parts/status"; } | shorten "$1"
+    case $(cat "$parts/status") in
     0) ;;
     1) touch "$parts/failed" ;;
     *) exit 2 ;;
@@ -35,22 +47,31 @@ part() {
     mv "$parts/unfinished" "$parts/$count.csv" || exit 2
 }
 
-if [ $depth = quick ]; then
-    part bench '*' contest
-    part check '*' edges
-else
-    part bench '*' contest --protocol stream
-    part bench '*' contest --protocol single
-    part bench '*' contest --protocol stream --data outliers
-    # The large shapes and overlapped launches are for accelerators.
-    if [ "$target" != cpu ]; then
-        part bench '*' llm --protocol stream
-        part bench '*' llm --protocol stream --data outliers
-        part bench auto contest --protocol stream --config overlap=0
+all="*/$target/*"
+case $depth-$target in
+quick-cpu)
+    # The NVFP4 shapes take a CPU minutes, so each problem has only its smallest.
+    part bench --variant 'mxfp4-mm/cpu/*' --suite contest
+    part bench --variant 'nvfp4-dual/cpu/*' --shape 256x3072x4096
+    part bench --variant 'nvfp4-gemm/cpu/*' --shape 128x7168x2048
+    ;;
+quick-*) part bench --variant "$all" --suite contest ;;
+*)
+    part bench --variant "$all" --suite contest --protocol stream,single
+    part bench --variant "$all" --suite contest --data outliers
+    ;;
+esac
+part check --variant "$all" --suite edges
+if [ $depth = full ]; then
+    part check --variant "$all" --suite contest
+    part check --variant "$all" --suite contest-tests --data contest
+fi
+# The large shapes and overlapped launches are for accelerators.
+if [ $depth = full ] && [ "$target" != cpu ]; then
+    part bench --variant "$all" --suite llm --data contest,outliers
+    if "$fp4lab" list --variant "*/$target/auto" | grep -q ' overlap='; then
+        part bench --variant "*/$target/auto" --suite contest --config overlap=0
     fi
-    part check '*' edges
-    part check '*' contest
-    part check '*' contest-tests --data contest
 fi
 
 device=$(awk -F, 'NR == 1 { for (i = 1; i <= NF; i++) if ($i == "device") at = i }

@@ -8,8 +8,7 @@ report: $(BUILD)/fp4lab
 	@rm -rf $(BUILD)/report && mkdir -p $(BUILD)/report/local && worst=0 && \
 	for target in $(TARGETS); do \
 	    FP4LAB=$< sh experiments/measure.sh --quick $$target $(BUILD)/report/local; \
-	    status=$$?; \
-	    if [ $$status = 1 ] || [ $$status$$target = 2cpu ]; then worst=1; fi; \
+	    case $$? in 0 | 3) ;; *) worst=1 ;; esac; \
 	done; \
 	$< report $(wildcard results) --local $(BUILD)/report/local -o $(BUILD)/report && exit $$worst
 

@@ -26,10 +26,12 @@ frame(left, right, top, bottom) = sprintf( \
 # Round numbers on a logarithmic axis, as many as its length has room for.
 mantissas(per_decade) = per_decade > 420 ? "1 1.5 2 3 4 5 7" : per_decade > 125 ? "1 2 5" : \
                         per_decade > 66 ? "1 3" : "1"
+tic(value, high) = value > high ? '' : value >= 1e6 ? sprintf('%gM', value / 1e6) : \
+                   value >= 1e4 ? sprintf('%gk', value / 1e3) : sprintf('%g', value)
 log_tics(axis, low, high, pixels) = sprintf( \
     "set %stics (); set for [e = %d:%d:%d] for [m in '%s'] %stics add " . \
-    "(sprintf('%%g', m * 10.0**e) m * 10.0**e)", axis, floor(log10(low)), ceil(log10(high)), \
-    ceil(32 * log10(high / low) / pixels), mantissas(pixels / log10(high / low)), axis)
+    "(tic(m * 10.0**e, %g) m * 10.0**e)", axis, floor(log10(low)), ceil(log10(high)), \
+    ceil(32 * log10(high / low) / pixels), mantissas(pixels / log10(high / low)), axis, high)
 
 # The end of a logarithmic axis that leaves `spare` of its pixels past `high`, for a label.
 with_room(low, high, pixels, spare) = low * (high / low)**(1.0 * pixels / (pixels - spare))

@@ -31,7 +31,8 @@ do for [panel = 0:panels - 1] {
     set logscale x
     set xrange [from:to]
     set yrange [lines - 0.5:-0.5]
-    eval log_tics('x', from, to, pitch - 14)
+    # The last tenth has no numbers, which would run into the next panel's.
+    eval log_tics('x', from, from * (to / from)**0.9, 0.9 * (pitch - 14))
     set label 5 shape at graph 0, graph 1 offset 0, 0.7 font 'Arial Bold,13' tc rgb ink
     set arrow 1 from graph 0, graph 0 to graph 0, graph 1 nohead lc rgb colour(4)
 

@@ -20,11 +20,9 @@ static fp4_change compare_times(double ratio, double noise, double threshold) {
 }
 
 static fp4_pair judge(const fp4_row *before, const fp4_row *after, double threshold) {
-    fp4_pair pair = {before, after, after ? after : before, FP4_CHANGE_SAME, NAN};
+    fp4_pair pair = {before, after, after, FP4_CHANGE_SAME, NAN};
     if (!before) {
         pair.change = after->verdict == FP4_FAIL ? FP4_CHANGE_BROKEN : FP4_CHANGE_ADDED;
-    } else if (!after) {
-        pair.change = FP4_CHANGE_REMOVED;
     } else if (fp4_row_is_timed(before) && fp4_row_is_timed(after)) {
         pair.noise = hypot(before->noise, after->noise);
         pair.change = compare_times(after->median_us / before->median_us, pair.noise, threshold);
@@ -63,8 +61,7 @@ static int case_order(const matcher *match, const fp4_row *a, const fp4_row *b) 
     return fp4_case_order(a, &moved);
 }
 
-static void add_pair(matcher *match, const fp4_row *before, const fp4_row *after) {
-    fp4_pair pair = judge(before, after, match->threshold);
+static void add_pair(matcher *match, fp4_pair pair) {
     match->diff->pairs[match->diff->count++] = pair;
     match->diff->tally[pair.change]++;
 }
@@ -111,11 +108,15 @@ static void pair_case(matcher *match, const fp4_row *row, const fp4_row **partne
             }
         }
     }
-    for (; match->next_after < new_end; match->next_after++)
-        add_pair(match, partners[match->next_after], &match->after->items[match->next_after]);
-    for (; match->next_before < old_end; match->next_before++)
-        if (!taken[match->next_before])
-            add_pair(match, &match->before->items[match->next_before], NULL);
+    for (int64_t n = match->next_after; n < new_end; n++)
+        add_pair(match, judge(partners[n], &match->after->items[n], match->threshold));
+    for (int64_t o = match->next_before; o < old_end; o++) {
+        const fp4_row *before = &match->before->items[o];
+        if (!taken[o])
+            add_pair(match, (fp4_pair){before, NULL, before, FP4_CHANGE_REMOVED, NAN});
+    }
+    match->next_before = old_end;
+    match->next_after = new_end;
 }
 
 fp4_status fp4_diff_runs(const fp4_rows *before, const fp4_rows *after, double threshold,

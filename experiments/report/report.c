@@ -198,6 +198,7 @@ static fp4_status put_headline(report *out, const fp4_selection *problem, fp4_er
         return FP4_OK;
     fp4_grid grid;
     FP4_TRY(fp4_grid_create(&run, FP4_BY_VARIANT, &out->pool, &grid, error));
+    fp4_page_heading(&out->page, 3, "%s on %s", row->problem, row->device);
     return fp4_table_headline(&out->page, &grid, &out->pool, error);
 }
 
@@ -283,6 +284,7 @@ static fp4_status put_report(report *out, const fp4_rows *rows, fp4_error *error
     FP4_TRY(open_file(out, "report.md", &out->page.markdown, error));
     FP4_TRY(open_file(out, "report.html", &out->page.html, error));
     fp4_page_open(&out->page, "fp4lab report");
+    fp4_page_heading(&out->page, 2, "Summary");
     put_overview(&out->page, &all);
     FP4_TRY(for_each_problem(out, &all, put_headline, error));
     for (int64_t start = 0; start < all.count;) {
