@@ -33,7 +33,9 @@ typedef struct fp4_launch {
     int cluster[3];
     int threads;
     int shared_bytes;
-    int overlap; /* it may start before the previous kernel ends, and waits for that itself */
+    int overlap;       /* it may start before the previous kernel ends, and waits for that itself */
+    int yields_shared; /* it leaves the most shared memory free, for a successor to start beside it
+                        */
     void *stream;
 } fp4_launch;
 

@@ -1,0 +1,46 @@
+/* What the parts of the CUDA runtime share: a device's context, and CUDA's errors as ours. */
+#ifndef FP4_KERNELS_HOPPER_CONTEXT_H
+#define FP4_KERNELS_HOPPER_CONTEXT_H
+
+#include <cuda_runtime_api.h>
+
+#include "kernels/runtime.h"
+
+FP4_BEGIN_C
+
+typedef struct fp4_cuda_context {
+    cudaEvent_t start, stop;
+    volatile int *released; /* host memory that the device can read: ends a hold */
+    void *flush;            /* twice the size of L2; allocated when first needed */
+    struct fp4_cublas *cublas;
+} fp4_cuda_context;
+
+/* `doing` completes "CUDA failed while ...". */
+fp4_status fp4_cuda_status(cudaError_t result, const char *doing, fp4_error *error);
+
+#define FP4_CUDA_TRY(call, doing) FP4_TRY(fp4_cuda_status(call, doing, error))
+
+/* timing.c */
+fp4_status fp4_cuda_record(fp4_device *device, fp4_work work, void *context, void **graph,
+                           fp4_error *error);
+fp4_status fp4_cuda_time_graph(fp4_device *device, void *graph, int repeats, double *microseconds,
+                               fp4_error *error);
+void fp4_cuda_discard(fp4_device *device, void *graph);
+fp4_status fp4_cuda_time_cold(fp4_device *device, fp4_work work, void *context,
+                              double *microseconds, fp4_error *error);
+fp4_status fp4_cuda_measure_rate(fp4_device *device, fp4_format format, double *ops_per_s,
+                                 fp4_error *error);
+
+/* probes.cu */
+extern const char fp4_cuda_compiler[];
+fp4_status fp4_cuda_hold(fp4_device *device, const volatile int *released, fp4_error *error);
+fp4_status fp4_cuda_copy_late(fp4_device *device, void *const *to, const fp4_span *from, int count,
+                              fp4_error *error);
+fp4_status fp4_cuda_read(fp4_device *device, const fp4_span *spans, int count, fp4_error *error);
+
+/* Each queues a kernel of nothing but matrix instructions, and says how many operations it does. */
+fp4_status fp4_cuda_burn_mma(fp4_device *device, int int8, double *operations, fp4_error *error);
+fp4_status fp4_cuda_burn_wgmma(fp4_device *device, int int8, double *operations, fp4_error *error);
+
+FP4_END_C
+#endif

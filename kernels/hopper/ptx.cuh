@@ -1,0 +1,228 @@
+// The instructions that the kernels need from sm_80 on, behind names that say what they do.
+#pragma once
+
+#include <stdint.h>
+
+#define FP4_DEVICE __device__ __forceinline__
+
+namespace fp4 {
+
+constexpr int WARP = 32;
+
+// In a matrix instruction, a lane holds row `group` and the `quad_lane`th quarter of K.
+FP4_DEVICE int lane() {
+    return int(threadIdx.x) % WARP;
+}
+FP4_DEVICE int group() {
+    return lane() / 4;
+}
+FP4_DEVICE int quad_lane() {
+    return lane() % 4;
+}
+
+// The broadcast tells the compiler that the whole warp has one value.
+FP4_DEVICE int warp_index() {
+    return __shfl_sync(~0U, int(threadIdx.x) / WARP, 0);
+}
+
+// Overlapping launches. Before sm_90 kernels never overlap, and these do nothing.
+
+FP4_DEVICE void let_successor_start() {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+FP4_DEVICE void wait_for_predecessor() {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
+// Clusters. Before sm_90 every block is its own.
+
+FP4_DEVICE void cluster_sync() {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
+#endif
+}
+
+// The same meeting, without ordering memory.
+FP4_DEVICE void cluster_meet() {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory");
+#endif
+}
+
+// Shared memory, by its 32-bit addresses.
+
+FP4_DEVICE uint32_t dynamic_shared() {
+    extern __shared__ __align__(1024) uint8_t bytes[];
+    return uint32_t(__cvta_generic_to_shared(bytes));
+}
+
+template <class T>
+FP4_DEVICE T &shared_at(uint32_t address) {
+    return *static_cast<T *>(__cvta_shared_to_generic(address));
+}
+
+// nvcc 13.0 never finishes compiling some unrolled stores through shared_at.
+FP4_DEVICE void store_shared(uint32_t address, uint4 v) {
+    asm volatile("st.shared.v4.b32 [%0], {%1, %2, %3, %4};" ::"r"(address), "r"(v.x), "r"(v.y),
+                 "r"(v.z), "r"(v.w)
+                 : "memory");
+}
+
+// What block `rank` of the cluster holds at this address.
+FP4_DEVICE float4 load_from_block(uint32_t address, [[maybe_unused]] int rank) {
+#if __CUDA_ARCH__ >= 900
+    float4 v;
+    asm volatile("{ .reg .u32 remote; mapa.shared::cluster.u32 remote, %4, %5;\n"
+                 "ld.shared::cluster.v4.f32 {%0, %1, %2, %3}, [remote]; }"
+                 : "=f"(v.x), "=f"(v.y), "=f"(v.z), "=f"(v.w)
+                 : "r"(address), "r"(rank)
+                 : "memory");
+    return v;
+#else
+    return shared_at<float4>(address);
+#endif
+}
+
+// Copies from global to shared memory that bypass the registers. Unless `present`, the bytes
+// become zero and nothing is read.
+
+template <int BYTES>
+FP4_DEVICE void copy_async(uint32_t to, const void *from, bool present) {
+    int size = present ? BYTES : 0;
+    if constexpr (BYTES == 16)
+        asm volatile("cp.async.cg.shared.global.L2::256B [%0], [%1], 16, %2;" ::"r"(to), "l"(from),
+                     "r"(size)
+                     : "memory");
+    else
+        asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;" ::"r"(to), "l"(from),
+                     "n"(BYTES), "r"(size)
+                     : "memory");
+}
+
+FP4_DEVICE void commit_copies() {
+    asm volatile("cp.async.commit_group;" ::: "memory");
+}
+
+// Until at most PENDING of this thread's commits are unfinished.
+template <int PENDING>
+FP4_DEVICE void wait_for_copies() {
+    asm volatile("cp.async.wait_group %0;" ::"n"(PENDING) : "memory");
+}
+
+// Bits.
+
+// From `ones` where the mask is set, and from `zeros` elsewhere.
+FP4_DEVICE uint32_t select_bits(uint32_t mask, uint32_t ones, uint32_t zeros) {
+    uint32_t result;
+    asm("lop3.b32 %0, %1, %2, %3, 0xE4;" : "=r"(result) : "r"(ones), "r"(zeros), "r"(mask));
+    return result;
+}
+
+// Each nibble of `selector` picks one of the eight bytes. With its top bit set, it picks eight
+// copies of that byte's top bit.
+FP4_DEVICE uint32_t permute(uint32_t low, uint32_t high, uint32_t selector) {
+    uint32_t result;
+    asm("prmt.b32 %0, %1, %2, %3;" : "=r"(result) : "r"(low), "r"(high), "r"(selector));
+    return result;
+}
+
+FP4_DEVICE uint32_t word_of(const uint4 &words, int index) {
+    if (index < 2)
+        return index == 0 ? words.x : words.y;
+    return index == 2 ? words.z : words.w;
+}
+
+// Pairs of bf16, held as 32 bits. Subnormals are kept.
+
+__host__ __device__ constexpr uint32_t twice(uint32_t half) {
+    return half * 0x10001U;
+}
+__host__ __device__ constexpr uint32_t power_of_two(int exponent) {
+    return twice(uint32_t(exponent + 127) << 7);
+}
+
+FP4_DEVICE uint32_t pair_fma(uint32_t a, uint32_t b, uint32_t c) {
+    uint32_t result;
+    asm("fma.rn.bf16x2 %0, %1, %2, %3;" : "=r"(result) : "r"(a), "r"(b), "r"(c));
+    return result;
+}
+
+FP4_DEVICE uint32_t pair_mul(uint32_t a, uint32_t b) {
+    return pair_fma(a, b, twice(0x8000)); // adding -0 changes nothing, not even a zero's sign
+}
+
+// NaN wins.
+FP4_DEVICE uint32_t pair_max(uint32_t a, uint32_t b) {
+    uint32_t result;
+    asm("max.NaN.bf16x2 %0, %1, %2;" : "=r"(result) : "r"(a), "r"(b));
+    return result;
+}
+
+FP4_DEVICE uint32_t pair_min(uint32_t a, uint32_t b) {
+    uint32_t result;
+    asm("min.bf16x2 %0, %1, %2;" : "=r"(result) : "r"(a), "r"(b));
+    return result;
+}
+
+FP4_DEVICE uint32_t pair_abs(uint32_t a) {
+    uint32_t result;
+    asm("abs.bf16x2 %0, %1;" : "=r"(result) : "r"(a));
+    return result;
+}
+
+// Written so, these two become modifiers of the instruction that uses them.
+
+FP4_DEVICE uint32_t low_twice(uint32_t a) {
+    uint32_t result;
+    asm("{ .reg .b16 l, h; mov.b32 {l, h}, %1; mov.b32 %0, {l, l}; }" : "=r"(result) : "r"(a));
+    return result;
+}
+
+FP4_DEVICE uint32_t high_twice(uint32_t a) {
+    uint32_t result;
+    asm("{ .reg .b16 l, h; mov.b32 {l, h}, %1; mov.b32 %0, {h, h}; }" : "=r"(result) : "r"(a));
+    return result;
+}
+
+// Two f32 rounded to nearest even, as bf16 or as f16.
+
+FP4_DEVICE uint32_t bf16_pair(float low, float high) {
+    uint32_t result;
+    asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(result) : "f"(high), "f"(low));
+    return result;
+}
+
+FP4_DEVICE uint32_t f16_pair(float low, float high) {
+    uint32_t result;
+    asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(result) : "f"(high), "f"(low));
+    return result;
+}
+
+// sums += left [16 x 16] times right [16 x 8], in bf16.
+FP4_DEVICE void mma(float (&sums)[4], uint4 left, uint32_t right0, uint32_t right1) {
+    asm("mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32 "
+        "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+        : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+        : "r"(left.x), "r"(left.y), "r"(left.z), "r"(left.w), "r"(right0), "r"(right1));
+}
+
+// sums += left [16 x 32] times right [32 x 8], in int8.
+FP4_DEVICE void mma(int (&sums)[4], uint4 left, uint32_t right0, uint32_t right1) {
+    asm("mma.sync.aligned.m16n8k32.row.col.s32.s8.s8.s32 "
+        "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+        : "+r"(sums[0]), "+r"(sums[1]), "+r"(sums[2]), "+r"(sums[3])
+        : "r"(left.x), "r"(left.y), "r"(left.z), "r"(left.w), "r"(right0), "r"(right1));
+}
+
+FP4_DEVICE uint64_t nanoseconds() {
+    uint64_t now;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+    return now;
+}
+
+} // namespace fp4

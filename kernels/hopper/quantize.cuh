@@ -1,0 +1,87 @@
+// Quantizing bf16 to MXFP4 in registers, two values to an instruction.
+#pragma once
+
+#include "kernels/hopper/widen.cuh"
+
+namespace fp4 {
+
+// The largest magnitude among 8 values, still as two candidates.
+FP4_DEVICE uint32_t largest_of(uint4 v) {
+    return pair_max(pair_max(pair_abs(v.x), pair_abs(v.y)), pair_max(pair_abs(v.z), pair_abs(v.w)));
+}
+
+FP4_DEVICE uint32_t larger_half(uint32_t pair) {
+    return pair_max(low_twice(pair), high_twice(pair)) & 0x7FFF;
+}
+
+// Of a block that the four lanes of a quad hold. The whole warp calls it.
+FP4_DEVICE uint32_t largest_in_quad(uint4 v) {
+    uint32_t pair = largest_of(v);
+    pair = pair_max(pair, __shfl_xor_sync(~0U, pair, 1));
+    return larger_half(pair_max(pair, __shfl_xor_sync(~0U, pair, 2)));
+}
+
+// A recipe takes the next scale from some significand on. Adding `carry` to the largest
+// magnitude's bits carries into the exponent exactly there.
+struct ScaleRule {
+    uint32_t carry, first_nan;
+
+    FP4_DEVICE uint32_t scale_byte(uint32_t largest) const {
+        return largest >= first_nan ? 255 : max((largest + carry) >> 7, 2U) - 2;
+    }
+};
+
+__host__ __device__ constexpr ScaleRule mx_even() {
+    return {0x20, 0x7F60};
+}
+
+// Rounds to the E2M1 grid of a scale, given 1.5 times that scale. Around x the grid's step is e/2,
+// where e is x's power of two, or the scale if that is larger. That is also the last place of a
+// bf16 near 96 e, so adding 96 e and taking it away rounds, with ties to even.
+FP4_DEVICE uint32_t round_to_grid(uint32_t pair, uint32_t scale_and_a_half) {
+    uint32_t e_and_a_half =
+        pair_max(select_bits(twice(0x7F80), pair, twice(0x40)), scale_and_a_half);
+    constexpr uint32_t SIXTY_FOUR = power_of_two(6);
+    return pair_fma(e_and_a_half, SIXTY_FOUR | twice(0x8000),
+                    pair_fma(e_and_a_half, SIXTY_FOUR, pair));
+}
+
+// The values that mx-even gives a block, as widen_activations would return them. Under mx-even
+// nothing reaches 7 scales, so nothing needs clamping to 6.
+struct EvenGrid {
+    uint32_t scale_and_a_half, lift;
+
+    FP4_DEVICE explicit EvenGrid(uint32_t largest, int lift_exponent = Mx::LIFT) {
+        uint32_t scale = mx_even().scale_byte(largest);
+        scale_and_a_half = scale * twice(1 << 7) + twice(0x40);
+        lift = scale == 255 ? twice(0x7FFF) : power_of_two(lift_exponent);
+    }
+
+    FP4_DEVICE uint4 pairs(uint4 values) const {
+        uint4 p = to_pairs(values);
+        return pairs_mul(
+            {round_to_grid(p.x, scale_and_a_half), round_to_grid(p.y, scale_and_a_half),
+             round_to_grid(p.z, scale_and_a_half), round_to_grid(p.w, scale_and_a_half)},
+            lift);
+    }
+};
+
+// The word of codes for 8 values under any scale byte but NaN.
+FP4_DEVICE uint32_t encode(uint4 values, uint32_t scale_byte) {
+    constexpr uint32_t SIX = twice(0x40C0);
+    constexpr uint32_t ONE_AND_A_HALF = twice(0x3FC0);
+    uint32_t inverse = ((254 - scale_byte) & 0xFF) * twice(1 << 7);
+    uint4 pairs = to_pairs(values);
+    uint32_t word = 0;
+#pragma unroll
+    for (int i = 0; i < 4; i++) {
+        uint32_t pair = word_of(pairs, i);
+        uint32_t size = pair_min(pair_mul(pair_abs(pair), inverse), SIX);
+        // The reverse of widening: times 2^-126, a magnitude's code is in bits 6 to 8.
+        uint32_t tiny = pair_mul(round_to_grid(size, ONE_AND_A_HALF), power_of_two(-126));
+        word += ((tiny >> 6) | ((pair >> 12) & twice(8))) << (4 * i);
+    }
+    return word;
+}
+
+} // namespace fp4

@@ -1,0 +1,72 @@
+/* How a plan divides a product among blocks and warps.
+ *
+ * The kernels compute C^T = B A^T, so that the weights are the wide operand of a matrix
+ * instruction and a short A wastes little. They call A's rows tokens and B's rows columns. */
+#ifndef FP4_KERNELS_HOPPER_TILING_H
+#define FP4_KERNELS_HOPPER_TILING_H
+
+#include "kernels/summation.h"
+#include "kernels/variant.h"
+
+FP4_BEGIN_C
+
+typedef struct fp4_tiling {
+    int tokens, cols; /* a block's tile of C */
+    int col_warps;    /* warps side by side across the columns */
+    int warp_parts;   /* warps of a block that share K */
+    int block_parts;  /* blocks that share K */
+    int part_steps;   /* of K, for each warp */
+    int clustered;    /* the blocks that share K are a cluster */
+    int stages;       /* steps fetched ahead */
+    int overlap;      /* the value of FP4_OVERLAP_PARAMETER */
+    int shared_bytes;
+    int options; /* the variant's own */
+} fp4_tiling;
+
+enum { FP4_NO_OVERLAP, FP4_OVERLAP, FP4_EAGER_OVERLAP };
+
+// clang-format off
+#define FP4_OVERLAP_PARAMETER                                                                      \
+    {"overlap", "fetch weights while the previous call drains; 2 starts still earlier", 1, 3,      \
+     {0, 1, 2}}
+// clang-format on
+
+static inline int64_t fp4_ceil_div(int64_t a, int64_t b) {
+    return (a + b - 1) / b;
+}
+
+int fp4_steps(const fp4_plan *plan);                           /* in all of K */
+int fp4_products(const fp4_plan *plan);                        /* 2 for the gated problem */
+int64_t fp4_tiles(const fp4_plan *plan, int tokens, int cols); /* in all batches of C */
+
+/* The room for a block's partial sums, as TileSums lays them out. */
+int fp4_tile_sums_bytes(const fp4_tiling *tiling, int products);
+
+/* Replaces FP4_BY_SHAPE in a configuration's value with `choice`, and returns the value. */
+int fp4_settle(int *value, int choice);
+
+/* Sets `part_steps`, which the shared memory may depend on. */
+void fp4_tiling_split(const fp4_plan *plan, fp4_tiling *tiling);
+
+/* Makes the tiling the plan's, or says why the device cannot run it. */
+fp4_status fp4_tiling_adopt(fp4_plan *plan, fp4_tiling tiling, int most_threads, fp4_error *error);
+fp4_tiling fp4_tiling_of(const fp4_plan *plan);
+
+/* The tiling of the kernels that load straight into registers: a block has 32 rows of weights,
+ * and its warps share K. Settles `tokens` and `warps`. */
+fp4_tiling fp4_direct_tiling(const fp4_plan *plan, int products, int block_parts, int *tokens,
+                             int *warps);
+
+#define FP4_DIRECT_THREADS 256
+// clang-format off
+#define FP4_DIRECT_PARAMETERS                                                                      \
+    {"tokens", "rows of A in a block's tile", FP4_BY_SHAPE, 3, {8, 16, 32}},                       \
+    {"warps", "warps of a block, which share K", FP4_BY_SHAPE, 4, {1, 2, 4, 8}},                   \
+    FP4_OVERLAP_PARAMETER
+// clang-format on
+
+/* The `replay` of every variant that has a tiling. */
+float fp4_tiling_replay(const fp4_plan *plan, const fp4_product *product, int64_t row, int64_t col);
+
+FP4_END_C
+#endif

@@ -1,0 +1,164 @@
+// Hopper's own instructions: warpgroup matrix multiplies, bulk copies and their barriers.
+// A file that includes this one is built for sm_90a alone.
+#pragma once
+
+#include "kernels/hopper/ptx.cuh"
+
+namespace fp4 {
+
+constexpr int WARPGROUP = 4 * WARP;
+
+// True in one lane. The whole warp calls it, and to the compiler the warp stays together.
+FP4_DEVICE bool elected() {
+    uint32_t chosen;
+    asm volatile("{ .reg .pred p; elect.sync _|p, 0xFFFFFFFF; selp.u32 %0, 1, 0, p; }"
+                 : "=r"(chosen));
+    return chosen;
+}
+
+// A barrier in shared memory. A phase ends when its arrivals, and the bytes that it was told to
+// expect, are all in.
+struct Barrier {
+    static constexpr int BYTES = 8;
+    uint32_t address;
+
+    FP4_DEVICE void init(int arrivals) const {
+        asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(address), "r"(arrivals)
+                     : "memory");
+    }
+    // Not a branch, which among unfinished wgmma makes ptxas wait for each of them.
+    FP4_DEVICE void arrive_if(bool condition) const {
+        asm volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0;\n"
+                     "@p mbarrier.arrive.shared::cta.b64 _, [%0]; }" ::"r"(address),
+                     "r"(uint32_t(condition))
+                     : "memory");
+    }
+    FP4_DEVICE void arrive_expecting(int bytes) const {
+        asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(address),
+                     "r"(bytes)
+                     : "memory");
+    }
+    // Until the phase of this parity has ended.
+    FP4_DEVICE void wait(uint32_t parity) const {
+        asm volatile("{ .reg .pred done;\n"
+                     "again: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1;\n"
+                     "@!done bra again; }" ::"r"(address),
+                     "r"(parity)
+                     : "memory");
+    }
+};
+
+// Makes this thread's writes to shared memory visible to the copy engine and to wgmma.
+FP4_DEVICE void publish_shared() {
+    asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+}
+
+// One thread has the copy engine (TMA) fetch contiguous bytes, and count them on `done`.
+FP4_DEVICE void copy_bulk(uint32_t to, const void *from, int bytes, Barrier done) {
+    asm volatile(
+        "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::
+            "r"(to),
+        "l"(from), "r"(bytes), "r"(done.address)
+        : "memory");
+}
+
+// A panel is a wgmma operand in shared memory: rows of 128 bytes, from an address that is a
+// multiple of 1024. The 16-byte chunks of a row are swizzled, so that no two rows share a bank.
+constexpr int PANEL_ROW_BYTES = 128;
+
+FP4_DEVICE int panel_offset(int row, int chunk) {
+    return row * PANEL_ROW_BYTES + (chunk ^ (row % 8)) * 16;
+}
+
+// Where an instruction's 32 bytes of each row start. It counts in 16 bytes.
+struct PanelCursor {
+    uint32_t start;
+
+    static FP4_DEVICE PanelCursor at(uint32_t address) { return {(address & 0x3FFFF) / 16}; }
+    FP4_DEVICE PanelCursor operator+(int bytes) const { return {start + bytes / 16}; }
+
+    FP4_DEVICE uint64_t descriptor() const {
+        constexpr uint32_t SWIZZLE_128 = 1U << 30;
+        constexpr uint32_t EIGHT_ROWS = 8 * PANEL_ROW_BYTES / 16;
+        uint64_t bits;
+        asm("mov.b64 %0, {%1, %2};" : "=l"(bits) : "r"(start), "r"(SWIZZLE_128 | EIGHT_ROWS));
+        return bits;
+    }
+};
+
+// Before wgmma reads registers that ordinary instructions wrote.
+FP4_DEVICE void wgmma_fence() {
+    asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
+}
+FP4_DEVICE void wgmma_commit() {
+    asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
+}
+
+template <int PENDING>
+FP4_DEVICE void wgmma_wait() {
+    asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(PENDING) : "memory");
+}
+
+// Keeps the compiler from moving a use of the sums across this point.
+template <class Sum, int TILES>
+FP4_DEVICE void pin(Sum (&sums)[TILES][4]) {
+#pragma unroll
+    for (int i = 0; i < TILES; i++) {
+        Sum(&s)[4] = sums[i];
+        if constexpr (Sum(0.5) != 0)
+            asm volatile("" : "+f"(s[0]), "+f"(s[1]), "+f"(s[2]), "+f"(s[3])::"memory");
+        else
+            asm volatile("" : "+r"(s[0]), "+r"(s[1]), "+r"(s[2]), "+r"(s[3])::"memory");
+    }
+}
+
+// The same for an operand. If it were computed after the fence, every wgmma would be waited for.
+FP4_DEVICE void pin(uint4 &v) {
+    asm volatile("" : "+r"(v.x), "+r"(v.y), "+r"(v.z), "+r"(v.w)::"memory");
+}
+
+// PTX wants every accumulator named. FP4_SUMS_n lists n tiles of four as operands, and
+// FP4_NAMES_n as text.
+// clang-format off
+#define FP4_SUMS_1(c, i) c(sums[i][0]), c(sums[i][1]), c(sums[i][2]), c(sums[i][3])
+#define FP4_SUMS_2(c, i) FP4_SUMS_1(c, i), FP4_SUMS_1(c, (i) + 1)
+#define FP4_SUMS_4(c, i) FP4_SUMS_2(c, i), FP4_SUMS_2(c, (i) + 2)
+#define FP4_SUMS_8(c, i) FP4_SUMS_4(c, i), FP4_SUMS_4(c, (i) + 4)
+#define FP4_SUMS_12(c, i) FP4_SUMS_8(c, i), FP4_SUMS_4(c, (i) + 8)
+#define FP4_SUMS_16(c, i) FP4_SUMS_8(c, i), FP4_SUMS_8(c, (i) + 8)
+#define FP4_SUMS_32(c, i) FP4_SUMS_16(c, i), FP4_SUMS_16(c, (i) + 16)
+#define FP4_TEN(t) ", %" #t "0, %" #t "1, %" #t "2, %" #t "3, %" #t "4, %" #t "5, %" #t "6, %" #t "7, %" #t "8, %" #t "9"
+#define FP4_NAMES_2 "%0, %1, %2, %3, %4, %5, %6, %7"
+#define FP4_NAMES_4 FP4_NAMES_2 ", %8, %9, %10, %11, %12, %13, %14, %15"
+#define FP4_NAMES_8 FP4_NAMES_4 ", %16, %17, %18, %19" FP4_TEN(2) ", %30, %31"
+#define FP4_NAMES_12 FP4_NAMES_8 ", %32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47"
+#define FP4_NAMES_16 FP4_NAMES_12 ", %48, %49" FP4_TEN(5) ", %60, %61, %62, %63"
+#define FP4_NAMES_32 FP4_NAMES_16 ", %64, %65, %66, %67, %68, %69" FP4_TEN(7) FP4_TEN(8) FP4_TEN(9) \
+    FP4_TEN(10) FP4_TEN(11) ", %120, %121, %122, %123, %124, %125, %126, %127"
+
+// sums += left [64 x 16] from registers, times the transpose of a panel's [8 TILES x 16], in bf16.
+// Each warp holds 16 rows of `left` and of the sums, laid out as for mma.
+#define FP4_WGMMA_BF16(TILES, WIDTH, INPUTS)                                                       \
+    FP4_DEVICE void wgmma(float (&sums)[TILES][4], uint4 left, PanelCursor right) {                \
+        asm volatile("wgmma.mma_async.sync.aligned.m64n" #WIDTH "k16.f32.bf16.bf16 "               \
+                     "{" FP4_NAMES_##TILES "}, " INPUTS ", 1, 1, 1, 0;"                            \
+                     : FP4_SUMS_##TILES("+f", 0)                                                   \
+                     : "r"(left.x), "r"(left.y), "r"(left.z), "r"(left.w),                         \
+                       "l"(right.descriptor()));                                                   \
+    }
+FP4_WGMMA_BF16(2, 16, "{%8, %9, %10, %11}, %12")
+FP4_WGMMA_BF16(4, 32, "{%16, %17, %18, %19}, %20")
+FP4_WGMMA_BF16(8, 64, "{%32, %33, %34, %35}, %36")
+FP4_WGMMA_BF16(12, 96, "{%48, %49, %50, %51}, %52")
+FP4_WGMMA_BF16(16, 128, "{%64, %65, %66, %67}, %68")
+
+// sums += a panel's [64 x 32] times the transpose of another's [256 x 32], in int8.
+FP4_DEVICE void wgmma(int (&sums)[32][4], PanelCursor left, PanelCursor right) {
+    asm volatile("wgmma.mma_async.sync.aligned.m64n256k32.s32.s8.s8 "
+                 "{" FP4_NAMES_32 "}, %128, %129, 1;"
+                 : FP4_SUMS_32("+r", 0)
+                 : "l"(left.descriptor()), "l"(right.descriptor()));
+}
+// clang-format on
+
+} // namespace fp4

@@ -1,0 +1,51 @@
+// Tensor cores. One kernel quantizes A to packed MXFP4 and scales. A second, which starts while
+// the first still runs, widens both operands to bf16 in registers and multiplies with mma.sync.
+// B and its scales are read as plain rows. Any shape.
+#include "kernels/hopper/direct.cuh"
+#include "kernels/hopper/two_stage.cuh"
+
+using namespace fp4;
+
+namespace {
+
+enum { TOKENS, WARPS, OVERLAP };
+
+template <int TILES>
+__global__ void __launch_bounds__(FP4_DIRECT_THREADS) multiply(const __grid_constant__ Call call) {
+    Place place(call);
+    auto weights = [&](int /*product*/, int col, PieceIndex at) {
+        return load_plain_mx(call, call.args.b[0], col, at);
+    };
+    auto activations = [&](int token, PieceIndex at) {
+        return PackedActivations<Mx>{load_plain_mx(call, call.args.a, token, at)};
+    };
+    multiply_direct<MxMm, TILES>(call, place, weights, activations).reduce(Output<MxMm>(call));
+}
+
+fp4_status plan(fp4_plan *plan, fp4_config *config, fp4_error *error) {
+    int *values = config->values;
+    fp4_tiling tiling = fp4_direct_tiling(plan, 1, 1, &values[TOKENS], &values[WARPS]);
+    tiling.overlap = values[OVERLAP];
+    plan->workspace_bytes = packed_a_bytes(plan);
+    return fp4_tiling_adopt(plan, tiling, FP4_DIRECT_THREADS, error);
+}
+
+fp4_status launch(const fp4_plan *plan, const fp4_args *args, fp4_error *error) {
+    Call call = make_call(plan, args);
+    FP4_TRY(quantize_a(plan, &call, error));
+    Kernel kernel = for_tokens<1, 2, 4>(
+        call.tiling.tokens, []<int TILES>(Tiles<TILES>) -> Kernel { return multiply<TILES>; });
+    return launch_tiles(plan, call, kernel, Stage::LATER, error);
+}
+
+} // namespace
+
+FP4_VARIANT = {
+    .version = FP4_VARIANT_VERSION,
+    .name = "mxfp4-mm/hopper/02_two_stage",
+    .idea = "quantize A in one kernel, multiply on tensor cores in a second",
+    .parameters = {FP4_DIRECT_PARAMETERS},
+    .plan = plan,
+    .launch = launch,
+    .replay = fp4_tiling_replay,
+};

@@ -1,0 +1,115 @@
+// For large M. The warps of a block stand side by side along N and share A, which they quantize
+// together into shared memory, a slab of 128 values of K at a time. The next slab is loaded and
+// quantized while the present one is multiplied, so a step has one barrier. Any shape.
+#include "kernels/hopper/activations.cuh"
+#include "kernels/hopper/direct.cuh"
+
+using namespace fp4;
+
+namespace {
+
+enum { TOKENS, WARPS, OVERLAP };
+
+template <int TILES, int THREADS>
+struct Slab {
+    static constexpr int BYTES = 8 * TILES * WIDE_STEP_BYTES;
+    static constexpr int TOKENS_AT_ONCE = THREADS / STEP_WORDS;
+    static constexpr int WORDS = 8 * TILES / TOKENS_AT_ONCE;
+    ActivationWord<Mx> words[WORDS];
+
+    static FP4_DEVICE uint32_t address(int step, int token, int word) {
+        return dynamic_shared() + (step & 1) * BYTES + token * WIDE_STEP_BYTES +
+               shared_word_offset(token, word);
+    }
+    static FP4_DEVICE int own_token(int i) {
+        return i * TOKENS_AT_ONCE + int(threadIdx.x) / STEP_WORDS;
+    }
+    static FP4_DEVICE int own_word() { return int(threadIdx.x) % STEP_WORDS; }
+
+    FP4_DEVICE Slab(const Call &call, const Place &place, int step) {
+#pragma unroll
+        for (int i = 0; i < WORDS; i++) {
+            int token = place.token + own_token(i);
+            words[i].load(call, 0, token, step * STEP_WORDS + own_word(), token < call.m);
+        }
+    }
+
+    FP4_DEVICE void quantize(int step) const {
+#pragma unroll
+        for (int i = 0; i < WORDS; i++)
+            store_shared(address(step, own_token(i), own_word()), words[i].widened());
+    }
+};
+
+template <int TILES, int THREADS>
+__global__ void __launch_bounds__(THREADS) multiply(const __grid_constant__ Call call) {
+    using Slab = Slab<TILES, THREADS>;
+    Place place(call);
+    auto load_piece = [&](int /*product*/, int col, PieceIndex at) {
+        return load_shuffled_mx(call, col, at);
+    };
+    Piece next[DIRECT_ROWS][2];
+    load_weights<MxMm>(call, place, 0, load_piece, next);
+    await_activations(call);
+    Slab(call, place, 0).quantize(0);
+    __syncthreads();
+
+    WarpTile<MxMm, DIRECT_ROWS, TILES> tile;
+#pragma unroll 1
+    for (int step = 0; step < call.steps; step++) {
+        Slab next_slab(call, place, step + 1);
+        Piece weights[DIRECT_ROWS][2];
+        memcpy(weights, next, sizeof weights);
+        load_weights<MxMm>(call, place, step + 1, load_piece, next);
+        tile.multiply(weights, [&](int i, int word) {
+            return shared_at<uint4>(Slab::address(step, 8 * i + group(), 4 * quad_lane() + word));
+        });
+        next_slab.quantize(step + 1);
+        __syncthreads();
+    }
+    tile.publish(call, place).reduce(Output<MxMm>(call));
+}
+
+fp4_status plan(fp4_plan *plan, fp4_config *config, fp4_error *error) {
+    int *values = config->values;
+    auto fills_card = [&](int tokens, int warps) {
+        return fp4_tiles(plan, tokens, 32 * warps) >= plan->device->units;
+    };
+    int tallest = 64;
+    while (tallest > 16 && (tallest / 2 >= plan->task.shape.m || !fills_card(tallest, 4)))
+        tallest /= 2;
+    int tokens = fp4_settle(&values[TOKENS], tallest);
+    int warps = fp4_settle(&values[WARPS], fills_card(tokens, 16) ? 8 : 4);
+
+    fp4_tiling tiling = {.tokens = tokens,
+                         .cols = 32 * warps,
+                         .col_warps = warps,
+                         .warp_parts = 1,
+                         .block_parts = 1,
+                         .overlap = values[OVERLAP]};
+    fp4_tiling_split(plan, &tiling);
+    tiling.shared_bytes = fp4_tile_sums_bytes(&tiling, 1); // more than the two slabs before them
+    return fp4_tiling_adopt(plan, tiling, FP4_DIRECT_THREADS, error);
+}
+
+fp4_status launch(const fp4_plan *plan, const fp4_args *args, fp4_error *error) {
+    Call call = make_call(plan, args);
+    Kernel kernel = for_tokens<2, 4, 8>(call.tiling.tokens, [&]<int TILES>(Tiles<TILES>) -> Kernel {
+        return call.tiling.col_warps == 8 ? multiply<TILES, 8 * WARP> : multiply<TILES, 4 * WARP>;
+    });
+    return launch_tiles(plan, call, kernel, Stage::FIRST, error);
+}
+
+} // namespace
+
+FP4_VARIANT = {
+    .version = FP4_VARIANT_VERSION,
+    .name = "mxfp4-mm/hopper/06_slabs",
+    .idea = "share A in a block, and quantize its next slab while multiplying this one",
+    .parameters = {{"tokens", "rows of A in a block's tile", FP4_BY_SHAPE, 3, {16, 32, 64}},
+                   {"warps", "warps of a block, each with 32 columns", FP4_BY_SHAPE, 2, {4, 8}},
+                   FP4_OVERLAP_PARAMETER},
+    .plan = plan,
+    .launch = launch,
+    .replay = fp4_tiling_replay,
+};

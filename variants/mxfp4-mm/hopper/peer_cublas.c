@@ -1,0 +1,12 @@
+/* A yardstick, not a solution: cuBLAS on operands that are in bf16, A already quantized. Expanding
+ * them is not timed. */
+#include "kernels/hopper/expanded.h"
+
+FP4_VARIANT = {
+    .version = FP4_VARIANT_VERSION,
+    .name = "mxfp4-mm/hopper/peer_cublas",
+    .idea = "cuBLAS on operands dequantized beforehand, untimed",
+    .plan = fp4_plan_expanded_before,
+    .launch = fp4_launch_expanded_before,
+    .prepare = fp4_prepare_expanded,
+};

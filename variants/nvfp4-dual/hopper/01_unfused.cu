@@ -1,0 +1,55 @@
+// Three launches: each product goes into an f32 workspace, and a third kernel applies the factors
+// and the gate. The GEMM widens both operands in registers and multiplies with mma.sync.
+// Any shape.
+#include "kernels/hopper/direct.cuh"
+#include "kernels/hopper/gate_kernel.h"
+
+using namespace fp4;
+
+namespace {
+
+enum { TOKENS, WARPS, OVERLAP };
+
+template <int TILES>
+__global__ void __launch_bounds__(FP4_DIRECT_THREADS) multiply(const __grid_constant__ Call call) {
+    Place place(call);
+    multiply_nv<NvGemm, TILES>(call, place).reduce([&](int64_t index, const float4(&sums)[1]) {
+        static_cast<float4 *>(call.args.workspace)[index / 4] = sums[0];
+    });
+}
+
+int64_t outputs(const fp4_plan *plan) {
+    return plan->task.shape.l * plan->task.shape.m * plan->task.shape.n;
+}
+
+fp4_status plan(fp4_plan *plan, fp4_config *config, fp4_error *error) {
+    int *values = config->values;
+    fp4_tiling tiling = fp4_direct_tiling(plan, 1, 1, &values[TOKENS], &values[WARPS]);
+    tiling.overlap = values[OVERLAP];
+    plan->workspace_bytes = 2 * outputs(plan) * int64_t(sizeof(float));
+    return fp4_tiling_adopt(plan, tiling, FP4_DIRECT_THREADS, error);
+}
+
+fp4_status launch(const fp4_plan *plan, const fp4_args *args, fp4_error *error) {
+    Call call = make_call(plan, args);
+    Kernel kernel = for_tokens<1, 2, 4>(
+        call.tiling.tokens, []<int TILES>(Tiles<TILES>) -> Kernel { return multiply<TILES>; });
+    auto *sums = static_cast<float *>(args->workspace);
+    FP4_TRY(launch_tiles(plan, call, kernel, Stage::FIRST, error));
+    call.args.b[0] = args->b[1];
+    call.args.workspace = sums + outputs(plan);
+    FP4_TRY(launch_tiles(plan, call, kernel, Stage::LATER, error));
+    return fp4_launch_gate(plan, args, sums, call.n, outputs(plan), error);
+}
+
+} // namespace
+
+FP4_VARIANT = {
+    .version = FP4_VARIANT_VERSION,
+    .name = "nvfp4-dual/hopper/01_unfused",
+    .idea = "two tensor-core GEMMs into f32, then a gate kernel",
+    .parameters = {FP4_DIRECT_PARAMETERS},
+    .plan = plan,
+    .launch = launch,
+    .replay = fp4_tiling_replay,
+};

@@ -1,0 +1,11 @@
+/* The whole problem without an FP4 kernel. Dequantizes all three operands, calls cuBLAS into f32,
+ * then gates. */
+#include "kernels/hopper/expanded.h"
+
+FP4_VARIANT = {
+    .version = FP4_VARIANT_VERSION,
+    .name = "nvfp4-dual/hopper/peer_dequant_cublas",
+    .idea = "dequantize in every call, then cuBLAS",
+    .plan = fp4_plan_expanding,
+    .launch = fp4_launch_expanding,
+};
