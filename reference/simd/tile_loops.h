@@ -84,6 +84,15 @@ INLINE void transpose(i32s rows[LANES]) {
     }
 }
 
+/* A panel reads a few cache lines from each of many rows, which the hardware does not foresee. */
+INLINE void prefetch_stretch(const stretch *s, const fp4_matrix *b, int64_t row, int64_t size) {
+    if (row >= b->rows)
+        return;
+    __builtin_prefetch(fp4_row_scales(b, row) + s->first_block, 0, 2);
+    for (int64_t at = 0; at < s->blocks * size / 2; at += 64)
+        __builtin_prefetch(fp4_row_codes(b, row) + s->first_block * size / 2 + at, 0, 2);
+}
+
 /* Lanes past the last row of B repeat it. */
 INLINE void unpack_panel(const stretch *s, const fp4_matrix *b, int64_t col, int64_t size,
                          panel *restrict to) {
@@ -93,6 +102,7 @@ INLINE void unpack_panel(const stretch *s, const fp4_matrix *b, int64_t col, int
         int64_t row = fp4_min(col + lane, b->rows - 1);
         const uint8_t *scales = fp4_row_scales(b, row) + s->first_block;
         codes[lane] = fp4_row_codes(b, row) + s->first_block * size / 2;
+        prefetch_stretch(s, b, row + FP4_LANES, size);
         for (int64_t block = 0; block < s->blocks; block++)
             to->scales[block][lane / (LANES / 2)][lane % (LANES / 2)] =
                 s->scale_values[scales[block] & s->scale_mask];
