@@ -63,10 +63,11 @@ static byte_range range_of(const uint8_t *bytes, int64_t count, uint8_t mask) {
     return (byte_range){least, most};
 }
 
-/* Quantizers give a block of zeros the least scale there is, which says nothing about the row. */
-static uint8_t least_e8m0_in_use(const fp4_matrix *matrix, int64_t row, uint8_t most) {
+/* Quantizers give a block of zeros the least scale there is, which says nothing about the row.
+ * Gives the byte of NaN for a row of zeros. */
+static uint8_t least_e8m0_in_use(const fp4_matrix *matrix, int64_t row) {
     const uint8_t *scales = fp4_row_scales(matrix, row);
-    uint8_t least = most;
+    uint8_t least = UINT8_MAX;
     for (int64_t i = 0; i < fp4_row_blocks(matrix); i++) {
         if (scales[i] >= least)
             continue;
@@ -83,11 +84,11 @@ static fp4_row_range row_range(const fp4_matrix *matrix, int64_t row) {
     const double *values = fp4_scale_table(matrix->format);
     byte_range bytes =
         range_of(fp4_row_scales(matrix, row), fp4_row_blocks(matrix), is_mx ? 0xFF : 0x7F);
-    double largest = 6 * values[bytes.most];
-    if (isnan(largest) || matrix->cols == 0) /* its sums are all NaN, or all 0 */
-        return (fp4_row_range){0, 0};
     if (is_mx && bytes.least == 0)
-        bytes.least = least_e8m0_in_use(matrix, row, bytes.most);
+        bytes.least = least_e8m0_in_use(matrix, row);
+    double largest = 6 * values[bytes.most];
+    if (isnan(largest) || bytes.least > bytes.most) /* its sums are all NaN, or all 0 */
+        return (fp4_row_range){0, 0};
     /* The last place of the least scale. An E4M3 binade starts at 8 of its last places. */
     double step = is_mx ? values[bytes.least] : values[fp4_max(bytes.least & 0x78, 8)] / 8;
     return (fp4_row_range){largest, largest / (step / 2)};
