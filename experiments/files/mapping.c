@@ -30,11 +30,21 @@ fp4_status fp4_map(const char *path, fp4_mapping *mapping, fp4_error *error) {
     const char *cause = file < 0 ? strerror(errno) : map_descriptor(file, mapping);
     if (file >= 0)
         (void)close(file);
-    return cause ? fp4_fail(error, FP4_IO_ERROR, "%s: cannot read: %s", path, cause) : FP4_OK;
+    if (cause)
+        return fp4_about(path, fp4_fail(error, FP4_IO_ERROR, "cannot read: %s", cause), error);
+    return FP4_OK;
 }
 
 void fp4_unmap(fp4_mapping *mapping) {
     if (mapping->size > 0)
         (void)munmap((void *)mapping->bytes, (size_t)mapping->size);
     *mapping = (fp4_mapping){0};
+}
+
+void fp4_error_name(fp4_error *error, const char *name) {
+    enum { ROOM = sizeof error->text - sizeof "...: ", LEAST = 48 };
+    size_t used = strlen(error->text);
+    size_t kept = used + LEAST < ROOM ? ROOM - used : LEAST;
+    size_t cut = strlen(name) > kept ? strlen(name) - kept : 0;
+    fp4_fail(error, FP4_INVALID, "%s%s: %s", cut ? "..." : "", name + cut, error->text);
 }

@@ -16,10 +16,13 @@ typedef struct fp4_mapping {
 fp4_status fp4_map(const char *path, fp4_mapping *mapping, fp4_error *error);
 void fp4_unmap(fp4_mapping *mapping); /* accepts a zeroed mapping */
 
-/* Returns `status`. If that is a failure, "NAME: " is first put before the message. */
+/* Puts "NAME: " before the message. A name that would push the cause out loses its start. */
+void fp4_error_name(fp4_error *error, const char *name);
+
+/* Returns `status`, and names `name` in the message if that is a failure. */
 static inline fp4_status fp4_about(const char *name, fp4_status status, fp4_error *error) {
     if (status != FP4_OK && error)
-        fp4_fail(error, status, "%s: %s", name, error->text);
+        fp4_error_name(error, name);
     return status;
 }
 

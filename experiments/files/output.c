@@ -8,6 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "experiments/files/mapping.h"
+
 typedef struct fp4_output {
     struct fp4_output *next;
     FILE *stream;
@@ -15,31 +17,59 @@ typedef struct fp4_output {
     int placed;               /* `target` has its new state */
     char path[PATH_MAX];      /* as the caller gave it, for messages */
     char target[PATH_MAX];    /* with links followed; empty for a device or pipe */
+    char unnamed[32];         /* a link to the new content, while that has no name */
     char temporary[PATH_MAX]; /* the new content */
     char backup[PATH_MAX];    /* the old content, while a later rename may still fail */
 } output;
 
 static fp4_status cannot_write(const char *path, int cause, fp4_error *error) {
-    return fp4_fail(error, FP4_IO_ERROR, "%s: cannot write: %s", path, strerror(cause));
+    return fp4_about(path, fp4_fail(error, FP4_IO_ERROR, "cannot write: %s", strerror(cause)),
+                     error);
 }
 
-/* Creates an empty file in the target's directory, since a rename cannot cross file systems. */
-static int create_beside(const char *target, char name[PATH_MAX]) {
-    const char *slash = strrchr(target, '/');
-    int directory = slash ? (int)(slash - target) + 1 : 0;
+static int directory_length(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? (int)(slash - path) + 1 : 0;
+}
+
+/* Finds a free name in the target's directory, since a rename cannot cross file systems. It gives
+ * the name to the file behind the link `unnamed` and returns 0, or without one, creates an empty
+ * file and returns its descriptor. */
+static int name_beside(const char *target, const char *unnamed, char name[PATH_MAX]) {
     for (unsigned attempt = 0;; attempt++) {
-        int length = snprintf(name, PATH_MAX, "%.*s.fp4lab-%ld-%u.tmp", directory, target,
-                              (long)getpid(), attempt);
+        int length = snprintf(name, PATH_MAX, "%.*s.fp4lab-%ld-%u.tmp", directory_length(target),
+                              target, (long)getpid(), attempt);
+        int result = -1;
         errno = ENAMETOOLONG;
-        int file =
-            length < PATH_MAX ? open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666) : -1;
-        if (file >= 0)
-            return file;
+        if (length < PATH_MAX)
+            result = unnamed ? linkat(AT_FDCWD, unnamed, AT_FDCWD, name, AT_SYMLINK_FOLLOW)
+                             : open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        if (result >= 0)
+            return result;
         if (errno != EEXIST) {
             name[0] = '\0';
             return -1;
         }
     }
+}
+
+/* Where the system allows it, the file has no name until it is complete, so that not even a killed
+ * process leaves one behind. */
+static int create_temporary(output *file) {
+#ifdef O_TMPFILE
+    char directory[PATH_MAX + 1];
+    (void)snprintf(directory, sizeof directory, "%.*s.", directory_length(file->target),
+                   file->target);
+    int descriptor = open(directory, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+    if (descriptor >= 0) {
+        (void)snprintf(file->unnamed, sizeof file->unnamed, "/proc/self/fd/%d", descriptor);
+        if (access(file->unnamed, F_OK) == 0)
+            return descriptor;
+        file->unnamed[0] = '\0';
+        (void)close(descriptor);
+    }
+#endif
+    return name_beside(file->target, NULL, file->temporary);
 }
 
 static output *append(fp4_outputs *outputs, const char *path) {
@@ -60,14 +90,14 @@ static output *append(fp4_outputs *outputs, const char *path) {
 static int open_destination(output *file) {
     struct stat old;
     if (stat(file->path, &old) != 0)
-        return errno == ENOENT ? create_beside(file->target, file->temporary) : -1;
+        return errno == ENOENT ? create_temporary(file) : -1;
     if (!S_ISREG(old.st_mode)) {
         file->target[0] = '\0';
         return open(file->path, O_WRONLY | O_CLOEXEC);
     }
     if (access(file->path, W_OK) != 0 || !realpath(file->path, file->target))
         return -1;
-    int descriptor = create_beside(file->target, file->temporary);
+    int descriptor = create_temporary(file);
     if (descriptor >= 0)
         (void)fchmod(descriptor, old.st_mode & 0777); /* some file systems have no modes */
     return descriptor;
@@ -101,7 +131,9 @@ fp4_status fp4_outputs_remove(fp4_outputs *outputs, const char *path, fp4_error 
 static int close_stream(output *file) {
     if (!file->stream)
         return 0;
-    int failed = ferror(file->stream);
+    int failed = fflush(file->stream) != 0 || ferror(file->stream);
+    if (!failed && file->unnamed[0])
+        failed = name_beside(file->target, file->unnamed, file->temporary) != 0;
     failed |= fclose(file->stream) != 0;
     file->stream = NULL;
     if (!failed)
@@ -115,7 +147,7 @@ static int set_aside(output *file) {
         return 0;
     if (S_ISDIR(old.st_mode))
         return EISDIR;
-    int descriptor = create_beside(file->target, file->backup);
+    int descriptor = name_beside(file->target, NULL, file->backup);
     if (descriptor < 0)
         return errno;
     (void)close(descriptor);

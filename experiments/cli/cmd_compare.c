@@ -1,0 +1,38 @@
+#include "experiments/cli/comparison.h"
+#include "experiments/cli/file_command.h"
+
+static fp4_status compare(fp4_file_call *call, fp4_error *error) {
+    fp4_load_options plain = call->single.options;
+    plain.layouts = 0;
+    fp4_tensor expected;
+    fp4_tensor got;
+    FP4_TRY(fp4_tensor_load(&call->pool, call->operands[0], &plain, &expected, error));
+    FP4_TRY(fp4_tensor_load(&call->pool, call->operands[1], &call->single.options, &got, error));
+    const fp4_dtype *out_type = call->product.out_type_given ? &call->product.out_type : NULL;
+    fp4_tensor_comparison comparison;
+    fp4_status status = fp4_tensors_compare(&expected, &got, out_type, &comparison, error);
+    if (status == FP4_OK)
+        call->mismatch = fp4_print_comparison(&comparison);
+    fp4_comparison_free(&comparison.values);
+    return status;
+}
+
+static int run(int argc, char **argv, fp4_error *error) {
+    static const fp4_file_command command = {.allowed = FP4_OPT(OUT_TYPE) | FP4_OPT(FORMAT) |
+                                                        FP4_OPT(LAYOUT),
+                                             .operand_count = 2,
+                                             .operand_names = "EXPECTED and GOT",
+                                             .body = compare};
+    return fp4_file_command_run(&command, argc, argv, error);
+}
+
+const fp4_command fp4_cmd_compare = {
+    "compare", "say how far one tensor is from another, and where",
+    "usage: fp4lab compare EXPECTED GOT [OPTIONS]\n\n"
+    "Each is an X or a Q. It exits 1 if they differ; +0 equals -0, and NaN equals only "
+    "NaN.\n" FP4_HELP_NAMES "\n"
+    "  --out-type T       what 16-bit integers hold (default: the other file's type, or bf16)\n"
+    "  --layout L[,L]     GOT is a shuffled Q: aiter-weight, aiter-scales, aiter (both), blocked\n"
+    "                     or gpumode-6d\n" FP4_HELP_FORMAT
+    "\nexample: fp4lab compare c.npy kernel_output.npy\n",
+    run};

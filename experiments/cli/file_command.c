@@ -1,0 +1,154 @@
+#include "experiments/cli/file_command.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "experiments/cli/options.h"
+
+static const char *const names[FP4_OPT_COUNT] = {
+    [FP4_OPT_A] = "--a",
+    [FP4_OPT_B] = "--b",
+    [FP4_OPT_B2] = "--b2",
+    [FP4_OPT_A_TENSOR_SCALE] = "--a-tensor-scale",
+    [FP4_OPT_B_TENSOR_SCALE] = "--b-tensor-scale",
+    [FP4_OPT_B2_TENSOR_SCALE] = "--b2-tensor-scale",
+    [FP4_OPT_A_LAYOUT] = "--a-layout",
+    [FP4_OPT_B_LAYOUT] = "--b-layout",
+    [FP4_OPT_RECIPE] = "--recipe",
+    [FP4_OPT_OUT_TYPE] = "--out-type",
+    [FP4_OPT_FORMAT] = "--format",
+    [FP4_OPT_LAYOUT] = "--layout",
+    [FP4_OPT_TENSOR_SCALE] = "--tensor-scale",
+    [FP4_OPT_OUTPUT] = "-o",
+    [FP4_OPT_MODEL] = "--model",
+    [FP4_OPT_TO] = "--to",
+    [FP4_OPT_FROM] = "--from",
+    [FP4_OPT_SHAPE] = "--shape",
+    [FP4_OPT_INPUT] = "--input",
+    [FP4_OPT_GOT] = "--got",
+};
+
+typedef struct parsing {
+    const fp4_file_command *command;
+    fp4_file_call *call;
+    int operand_count;
+} parsing;
+
+/* strtof, since going through a double would round twice. */
+static fp4_status take_tensor_scale(fp4_operand_file *file, const char *value, fp4_error *error) {
+    char *end = NULL;
+    file->calibrated = 1;
+    file->tensor_scale = strtof(value, &end);
+    if (*end || !(file->tensor_scale > 0) || isinf(file->tensor_scale))
+        return fp4_fail(error, FP4_INVALID, "'%s' is not an f32 number above 0", value);
+    return FP4_OK;
+}
+
+static fp4_status take_out_type(fp4_operand_files *product, const char *value, fp4_error *error) {
+    product->out_type_given = 1;
+    for (int type = FP4_BF16; type <= FP4_F32; type++) {
+        product->out_type = (fp4_dtype)type;
+        if (strcmp(value, fp4_dtype_name(product->out_type)) == 0)
+            return FP4_OK;
+    }
+    return fp4_fail(error, FP4_INVALID, "'%s' is not bf16, f16 or f32", value);
+}
+
+static fp4_status take_format(fp4_file_call *call, const char *value, fp4_error *error) {
+    for (int i = 0; i < FP4_OPERAND_COUNT; i++)
+        FP4_TRY(fp4_load_options_format(&call->product.operands[i].options, value, error));
+    return fp4_load_options_format(&call->single.options, value, error);
+}
+
+static fp4_status take_option(fp4_file_call *call, int option, const char *value,
+                              fp4_error *error) {
+    fp4_operand_file *files = call->product.operands;
+    call->given[option] = value;
+    switch (option) {
+    case FP4_OPT_A:
+    case FP4_OPT_B:
+    case FP4_OPT_B2:
+        files[option - FP4_OPT_A].name = value;
+        return FP4_OK;
+    case FP4_OPT_A_TENSOR_SCALE:
+    case FP4_OPT_B_TENSOR_SCALE:
+    case FP4_OPT_B2_TENSOR_SCALE:
+        return take_tensor_scale(&files[option - FP4_OPT_A_TENSOR_SCALE], value, error);
+    case FP4_OPT_TENSOR_SCALE:
+        return take_tensor_scale(&call->single, value, error);
+    case FP4_OPT_A_LAYOUT:
+        return fp4_load_options_layouts(&files[FP4_OPERAND_A].options, value, error);
+    case FP4_OPT_B_LAYOUT:
+        FP4_TRY(fp4_load_options_layouts(&files[FP4_OPERAND_B].options, value, error));
+        return fp4_load_options_layouts(&files[FP4_OPERAND_B2].options, value, error);
+    case FP4_OPT_LAYOUT:
+        return fp4_load_options_layouts(&call->single.options, value, error);
+    case FP4_OPT_RECIPE:
+        call->product.recipe_given = 1;
+        return fp4_recipe_find(value, &call->product.recipe, error);
+    case FP4_OPT_OUT_TYPE:
+        return take_out_type(&call->product, value, error);
+    case FP4_OPT_FORMAT:
+        return take_format(call, value, error);
+    default:
+        return FP4_OK;
+    }
+}
+
+static fp4_status handle(void *context, int option, const char *value, fp4_error *error) {
+    parsing *state = context;
+    if (!*value)
+        return fp4_fail(error, FP4_INVALID, "an argument is empty");
+    if (option != FP4_OPERAND)
+        return take_option(state->call, option, value, error);
+    if (state->operand_count == state->command->operand_count)
+        return fp4_fail(error, FP4_INVALID, "unexpected argument '%s'", value);
+    state->call->operands[state->operand_count++] = value;
+    return FP4_OK;
+}
+
+static fp4_status parse(const fp4_file_command *command, int argc, char **argv, fp4_file_call *call,
+                        fp4_error *error) {
+    const int layouts = FP4_OPT(A_LAYOUT) | FP4_OPT(B_LAYOUT) | FP4_OPT(LAYOUT);
+    fp4_option options[FP4_OPT_COUNT];
+    for (int i = 0; i < FP4_OPT_COUNT; i++)
+        options[i] = (fp4_option){(command->allowed | command->required) & 1 << i ? names[i] : NULL,
+                                  layouts & 1 << i ? FP4_OPTION_REPEATED : FP4_OPTION_ONCE};
+    parsing state = {command, call, 0};
+    FP4_TRY(fp4_options_parse(argc, argv, options, FP4_OPT_COUNT, handle, &state, error));
+    const char *missing =
+        state.operand_count < command->operand_count ? command->operand_names : NULL;
+    for (int i = 0; i < FP4_OPT_COUNT && !missing; i++)
+        if (command->required & 1 << i && !call->given[i])
+            missing = names[i];
+    if (call->given[FP4_OPT_B2_TENSOR_SCALE] && !call->given[FP4_OPT_B2])
+        missing = names[FP4_OPT_B2];
+    if (missing)
+        return fp4_fail(error, FP4_INVALID, "%s needs %s; 'fp4lab %s --help' has an example",
+                        argv[0], missing, argv[0]);
+    return FP4_OK;
+}
+
+int fp4_file_command_run(const fp4_file_command *command, int argc, char **argv, fp4_error *error) {
+    fp4_file_call call = {0};
+    fp4_status status = parse(command, argc, argv, &call, error);
+    if (status == FP4_OK)
+        status = command->body(&call, error);
+    status = fp4_outputs_finish(&call.outputs, status, error);
+    fp4_pool_free(&call.pool);
+    if (status != FP4_OK)
+        return FP4_EXIT_BAD_INPUT;
+    return call.mismatch ? FP4_EXIT_MISMATCH : FP4_EXIT_OK;
+}
+
+void fp4_print_name(const char *name, int width) {
+    for (; *name; name++, width--)
+        (void)putchar((unsigned char)*name < ' ' || *name == 0x7F ? '?' : *name);
+    printf("%*s", width > 0 ? width : 0, "");
+}
+
+void fp4_print_tensor_scale(fp4_tensor_scale scale) {
+    if (scale.scaling != FP4_UNSCALED)
+        printf(", %s %.9g", scale.scaling == FP4_MULTIPLIES ? "times" : "divided by", scale.value);
+}

@@ -1,0 +1,78 @@
+#include "experiments/files/operands.h"
+
+#include <inttypes.h>
+#include <stddef.h>
+
+#include "reference/gemm.h"
+
+static fp4_status check_shapes(const fp4_tensor *tensors, int count, fp4_error *error) {
+    for (int i = 1; i < count; i++) {
+        const fp4_array *shape = &tensors[i].stored;
+        const fp4_tensor *other = &tensors[i - 1];
+        if (fp4_array_cols(shape) != fp4_array_cols(&other->stored))
+            return fp4_fail(error, FP4_INVALID,
+                            "%s: K is %" PRId64 ", but %s has %" PRId64
+                            "; A is [M, K] and B is [N, K]",
+                            tensors[i].name, fp4_array_cols(shape), other->name,
+                            fp4_array_cols(&other->stored));
+        if (i == FP4_OPERAND_B2 && fp4_array_rows(shape) != fp4_array_rows(&other->stored))
+            return fp4_fail(error, FP4_INVALID, "%s: N is %" PRId64 ", but %s has %" PRId64,
+                            tensors[i].name, fp4_array_rows(shape), other->name,
+                            fp4_array_rows(&other->stored));
+    }
+    return FP4_OK;
+}
+
+static fp4_status check_formats(const fp4_operand_files *files, fp4_recipe recipe,
+                                const fp4_tensor *tensors, int count, fp4_error *error) {
+    for (const fp4_tensor *q = tensors; q < tensors + count; q++) {
+        for (const fp4_tensor *other = tensors; q->quantized && other < tensors + count; other++) {
+            const char *format = fp4_format_name(q->matrix.format);
+            if (other->quantized && other->matrix.format != q->matrix.format)
+                return fp4_fail(error, FP4_INVALID, "%s: it is %s, but %s is %s", other->name,
+                                fp4_format_name(other->matrix.format), q->name, format);
+            if (!other->quantized && fp4_recipe_format(recipe) != q->matrix.format)
+                return fp4_fail(error, FP4_INVALID, "%s: %s is %s, so it needs an %s --recipe%s%s",
+                                other->name, q->name, format, format,
+                                files->recipe_given ? ", not " : "",
+                                files->recipe_given ? fp4_recipe_name(recipe) : "");
+        }
+    }
+    return FP4_OK;
+}
+
+static fp4_status quantize(fp4_pool *pool, const fp4_operand_file *file, fp4_recipe recipe,
+                           fp4_tensor *tensor, fp4_error *error) {
+    if (tensor->quantized && !file->calibrated)
+        return FP4_OK;
+    if (file->options.format_given && file->options.format != fp4_recipe_format(recipe))
+        return fp4_fail(error, FP4_INVALID, "%s: --format asks for %s, but the recipe is %s",
+                        tensor->name, fp4_format_name(file->options.format),
+                        fp4_recipe_name(recipe));
+    return fp4_tensor_quantize(pool, tensor, recipe, file->calibrated ? &file->tensor_scale : NULL,
+                               0, error);
+}
+
+fp4_status fp4_product_load(fp4_pool *pool, const fp4_operand_files *files,
+                            fp4_loaded_product *loaded, fp4_error *error) {
+    fp4_tensor tensors[FP4_OPERAND_COUNT];
+    int gated = files->operands[FP4_OPERAND_B2].name != NULL;
+    int count = 2 + gated;
+    *loaded = (fp4_loaded_product){.recipe = files->recipe_given ? files->recipe : FP4_MX_EVEN};
+    for (int i = 0; i < count; i++)
+        FP4_TRY(fp4_tensor_load_matrix(pool, files->operands[i].name, &files->operands[i].options,
+                                       &tensors[i], error));
+    FP4_TRY(check_shapes(tensors, count, error));
+    FP4_TRY(check_formats(files, loaded->recipe, tensors, count, error));
+    fp4_product *product = &loaded->product;
+    for (int i = 0; i < count; i++) {
+        loaded->floats[i] = tensors[i].floats;
+        FP4_TRY(quantize(pool, &files->operands[i], loaded->recipe, &tensors[i], error));
+        *(i == FP4_OPERAND_A ? &product->a : &product->b[i - 1]) = tensors[i].matrix;
+    }
+    product->gated = gated;
+    product->out_type = product->a.format == FP4_MXFP4 ? FP4_BF16 : FP4_F16;
+    if (files->out_type_given)
+        product->out_type = files->out_type;
+    return fp4_about(tensors[0].name, fp4_product_validate(product, error), error);
+}

@@ -1,0 +1,34 @@
+/* The operands of a product, from files. */
+#ifndef FP4_EXPERIMENTS_FILES_OPERANDS_H
+#define FP4_EXPERIMENTS_FILES_OPERANDS_H
+
+#include "experiments/files/tensor.h"
+
+enum { FP4_OPERAND_A, FP4_OPERAND_B, FP4_OPERAND_B2, FP4_OPERAND_COUNT };
+
+typedef struct fp4_operand_file {
+    const char *name; /* NULL for no B2 */
+    fp4_load_options options;
+    int calibrated; /* a float operand is quantized under `tensor_scale` */
+    float tensor_scale;
+} fp4_operand_file;
+
+typedef struct fp4_operand_files {
+    fp4_operand_file operands[FP4_OPERAND_COUNT];
+    int recipe_given; /* else mx-even, which is refused beside an NVFP4 operand */
+    fp4_recipe recipe;
+    int out_type_given; /* else bf16 for MXFP4 and f16 for NVFP4 */
+    fp4_dtype out_type;
+} fp4_operand_files;
+
+typedef struct fp4_loaded_product {
+    fp4_product product;
+    fp4_recipe recipe;
+    fp4_floats floats[FP4_OPERAND_COUNT]; /* NULL values where an operand came quantized */
+} fp4_loaded_product;
+
+/* Checks that the operands can be multiplied, and quantizes those that are floats. */
+fp4_status fp4_product_load(fp4_pool *pool, const fp4_operand_files *files,
+                            fp4_loaded_product *loaded, fp4_error *error);
+
+#endif
