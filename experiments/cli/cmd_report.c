@@ -9,6 +9,7 @@ enum { OUTPUT, LOCAL };
 
 typedef struct request {
     fp4_rows rows;
+    fp4_accuracy accuracy;
     const char *folder;
     const char *last_source;
     int sources;
@@ -26,7 +27,7 @@ static fp4_status take(void *context, int option, const char *value, fp4_error *
     FP4_TRY(fp4_merge_read(value, &asked->rows, error));
     for (int64_t i = first; option == LOCAL && i < asked->rows.count; i++)
         fp4_row_mark_local(&asked->rows.items[i]);
-    return FP4_OK;
+    return fp4_accuracy_read_in(value, &asked->accuracy, error);
 }
 
 static fp4_status report(int argc, char **argv, request *asked, fp4_error *error) {
@@ -43,7 +44,7 @@ static fp4_status report(int argc, char **argv, request *asked, fp4_error *error
     int64_t replaced = 0;
     fp4_report_outcome outcome;
     FP4_TRY(fp4_merge_finish(&asked->rows, &replaced, error));
-    FP4_TRY(fp4_report_write(&asked->rows, asked->folder, &outcome, error));
+    FP4_TRY(fp4_report_write(&asked->rows, &asked->accuracy, asked->folder, &outcome, error));
     if (replaced)
         printf("%" PRId64 " rows were replaced by later ones for the same measurement\n", replaced);
     if (outcome.lacks_gnuplot)

@@ -5,7 +5,7 @@
 #include "experiments/report/tables.h"
 
 typedef struct request {
-    const char *table, *figure, *file, *device, *pick;
+    const char *table, *figure, *file, *device, *pick, *csv;
     fp4_query query;
 } request;
 
@@ -37,6 +37,7 @@ static fp4_status read_words(char *words, request *asked, fp4_error *error) {
                 {"file", &asked->file},
                 {"device", &asked->device},
                 {"pick", &asked->pick},
+                {"csv", &asked->csv},
                 {"problem", &asked->query.problem},
                 {"target", &asked->query.target},
                 {"suite", &asked->query.suites},
@@ -81,6 +82,11 @@ static fp4_status read_kind(const request *asked, fp4_marker *marker, fp4_error 
         return FP4_OK;
     if (!is_svg_path(asked->file))
         return fp4_fail(error, FP4_INVALID, "a figure needs file=, a relative path ending in .svg");
+    marker->csv = asked->csv;
+    if (asked->csv || strcmp(asked->figure, "accuracy") == 0)
+        return asked->csv && strcmp(asked->figure, "accuracy") == 0
+                   ? FP4_OK
+                   : fp4_fail(error, FP4_INVALID, "figure=accuracy and csv= go together");
     for (; marker->figure < FP4_FIGURE_COUNT; marker->figure++)
         if (strcmp(fp4_figure_name(marker->figure), asked->figure) == 0)
             return FP4_OK;
@@ -123,6 +129,8 @@ fp4_status fp4_marker_parse(char *words, const fp4_selection *all, fp4_pool *poo
     request asked = {0};
     FP4_TRY(read_words(words, &asked, error));
     FP4_TRY(read_kind(&asked, marker, error));
+    if (marker->csv)
+        return FP4_OK;
     int is_timed = !marker->table || tables[find_table(marker->table)].is_timed;
     if (!asked.query.target || (is_timed && !asked.query.problem))
         return fp4_fail(error, FP4_INVALID,

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "experiments/files/output.h"
+#include "experiments/report/accuracy.h"
 #include "experiments/report/marker.h"
 #include "experiments/results/text.h"
 
@@ -56,20 +57,36 @@ static fp4_status draw(refresh *job, fp4_buffer *script, const char *file, fp4_e
     return status == FP4_UNSUPPORTED ? FP4_OK : status;
 }
 
-static fp4_status put_figure(refresh *job, const fp4_marker *marker, fp4_page *page, int *is_stale,
-                             fp4_error *error) {
+static const char *beside_page(refresh *job, const char *name, fp4_error *error) {
     const char *slash = strrchr(job->path, '/');
-    const char *file =
-        fp4_pool_format(&job->pool, error, "%.*s%s", slash ? (int)(slash + 1 - job->path) : 0,
-                        job->path, marker->file);
-    if (!file)
-        return FP4_NO_MEMORY;
+    return fp4_pool_format(&job->pool, error, "%.*s%s", slash ? (int)(slash + 1 - job->path) : 0,
+                           job->path, name);
+}
+
+/* Links to the picture, and gives the script that draws it. */
+static fp4_status link_figure(refresh *job, const fp4_marker *marker, fp4_page *page,
+                              fp4_buffer *script, fp4_error *error) {
+    if (marker->csv) {
+        fp4_accuracy accuracy;
+        const char *csv = beside_page(job, marker->csv, error);
+        FP4_TRY(csv ? fp4_accuracy_read(csv, &accuracy, error) : FP4_NO_MEMORY);
+        fp4_page_picture(page, FP4_ACCURACY_DESCRIPTION, marker->file, NULL, 0);
+        return fp4_accuracy_script(&accuracy, script, error);
+    }
     fp4_grid grid;
     FP4_TRY(fp4_grid_create(&marker->selection, FP4_BY_VARIANT, &job->pool, &grid, error));
     fp4_page_picture(page, fp4_figure_description(marker->figure, &grid).text, marker->file, NULL,
                      0);
+    return fp4_figure_script(marker->figure, &grid, script, error);
+}
+
+static fp4_status put_figure(refresh *job, const fp4_marker *marker, fp4_page *page, int *is_stale,
+                             fp4_error *error) {
+    const char *file = beside_page(job, marker->file, error);
+    if (!file)
+        return FP4_NO_MEMORY;
     fp4_buffer script = {0};
-    fp4_status status = fp4_figure_script(marker->figure, &grid, &script, error);
+    fp4_status status = link_figure(job, marker, page, &script, error);
     *is_stale = status == FP4_OK && !is_signed(file, sign(&script).text);
     if (*is_stale && !job->only_check)
         status = draw(job, &script, file, error);

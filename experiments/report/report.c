@@ -7,6 +7,7 @@
 #include <strings.h>
 
 #include "experiments/files/output.h"
+#include "experiments/report/accuracy.h"
 #include "experiments/report/figures.h"
 #include "experiments/report/tables.h"
 #include "experiments/suites/suite.h"
@@ -15,6 +16,7 @@ enum { MAX_SHAPE_COLUMNS = 10, MAX_PICTURES = 400 };
 
 typedef struct report {
     const char *folder;
+    const fp4_accuracy *accuracy;
     fp4_pool pool;
     fp4_outputs outputs;
     fp4_page page;
@@ -258,6 +260,28 @@ static void put_overview(fp4_page *page, const fp4_selection *all) {
     fp4_page_end_table(page);
 }
 
+static fp4_status put_accuracy(report *out, fp4_error *error) {
+    static const char name[] = "accuracy.svg";
+    fp4_page_heading(&out->page, 2, "Accuracy");
+    fp4_buffer script = {0}, svg = {0};
+    FILE *file = NULL;
+    fp4_status status = fp4_accuracy_script(out->accuracy, &script, error);
+    if (status == FP4_OK)
+        status = fp4_gnuplot_run(&script, &svg, error);
+    if (status == FP4_OK)
+        status = open_file(out, name, &file, error);
+    if (status == FP4_OK) {
+        (void)fwrite(svg.bytes, 1, svg.count, file);
+        fp4_page_picture(&out->page, FP4_ACCURACY_DESCRIPTION, name, svg.bytes, svg.count);
+        out->outcome.pictures++;
+    }
+    fp4_buffer_free(&script);
+    fp4_buffer_free(&svg);
+    fp4_accuracy_table(out->accuracy, &out->page);
+    out->outcome.lacks_gnuplot = status == FP4_UNSUPPORTED;
+    return status == FP4_UNSUPPORTED ? FP4_OK : status;
+}
+
 static void put_method(fp4_page *page) {
     fp4_page_heading(page, 2, "Method");
     fp4_page_paragraph(page,
@@ -294,14 +318,16 @@ static fp4_status put_report(report *out, const fp4_rows *rows, fp4_error *error
         FP4_TRY(for_each_problem(out, &device, put_problem, error));
         start += device.count;
     }
+    if (out->accuracy && out->accuracy->count > 0)
+        FP4_TRY(put_accuracy(out, error));
     put_method(&out->page);
     fp4_page_close(&out->page);
     return FP4_OK;
 }
 
-fp4_status fp4_report_write(const fp4_rows *rows, const char *folder, fp4_report_outcome *outcome,
-                            fp4_error *error) {
-    report out = {.folder = folder};
+fp4_status fp4_report_write(const fp4_rows *rows, const fp4_accuracy *accuracy, const char *folder,
+                            fp4_report_outcome *outcome, fp4_error *error) {
+    report out = {.folder = folder, .accuracy = accuracy};
     fp4_status status = put_report(&out, rows, error);
     status = fp4_outputs_finish(&out.outputs, status, error);
     fp4_pool_free(&out.pool);

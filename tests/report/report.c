@@ -15,8 +15,9 @@ TestSuite(report, .init = fixture_open, .fini = fixture_close);
 
 static fp4_report_outcome write_report(void) {
     fp4_report_outcome outcome;
-    cr_assert_eq(fp4_report_write(fixture_merge(), fixture_path("out"), &outcome, &fixture_error),
-                 FP4_OK, "%s", fixture_error.text);
+    cr_assert_eq(
+        fp4_report_write(fixture_merge(), NULL, fixture_path("out"), &outcome, &fixture_error),
+        FP4_OK, "%s", fixture_error.text);
     return outcome;
 }
 
@@ -99,8 +100,9 @@ Test(report, a_failing_gnuplot_leaves_the_old_report) {
     setenv("PATH", fixture_path(""), 1);
     fixture_write("report.md", "old");
     fp4_report_outcome outcome;
-    cr_expect_eq(fp4_report_write(fixture_merge(), fixture_path(""), &outcome, &fixture_error),
-                 FP4_IO_ERROR);
+    cr_expect_eq(
+        fp4_report_write(fixture_merge(), NULL, fixture_path(""), &outcome, &fixture_error),
+        FP4_IO_ERROR);
     EXPECT_HAS(fixture_error.text, "gnuplot failed: no terminal");
     cr_expect_str_eq(fixture_read("report.md"), "old");
 }
