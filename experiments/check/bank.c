@@ -122,6 +122,18 @@ fp4_status fp4_rig_reset(fp4_rig *rig, uint8_t poison, fp4_error *error) {
     return fp4_buffers_fill(&rig->workspace, 1, poison, error);
 }
 
+const fp4_buffers *fp4_rig_fenced_at(const fp4_rig *rig, const void *address) {
+    const fp4_buffers *others[] = {&rig->bank->outputs, &rig->workspace, &rig->state,
+                                   &rig->prepared};
+    for (int i = 0; i < FP4_PART_COUNT + FP4_COUNT(others); i++) {
+        const fp4_buffers *buffers =
+            i < FP4_PART_COUNT ? &rig->bank->parts[i] : others[i - FP4_PART_COUNT];
+        if (fp4_buffers_fence_holds(buffers, address))
+            return buffers;
+    }
+    return NULL;
+}
+
 fp4_status fp4_rig_launch(const fp4_rig *rig, int set, fp4_error *error) {
     fp4_args args = args_of(rig, set);
     return rig->plan->variant->launch(rig->plan, &args, error);

@@ -47,6 +47,9 @@ void fp4_rig_free(fp4_rig *rig);
 /* Runs the variant's `prepare` on every set, and leaves poison in the workspace and all guards. */
 fp4_status fp4_rig_reset(fp4_rig *rig, uint8_t poison, fp4_error *error);
 
+/* The buffers of a call whose fence holds this address, or NULL. A signal handler may call it. */
+const fp4_buffers *fp4_rig_fenced_at(const fp4_rig *rig, const void *address);
+
 fp4_status fp4_rig_launch(const fp4_rig *rig, int set, fp4_error *error);
 
 /* Fails if a guard has changed or the state is not zero. */

@@ -4,6 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "experiments/check/fence.h"
+#include "experiments/files/mapping.h"
+
 /* Between the hundreds of buffers of a rotation, long guards would be most of each download. */
 enum { LONG_GUARD = 16384, SHORT_GUARD = FP4_ALIGNMENT };
 
@@ -34,9 +37,22 @@ int64_t fp4_first_unlike(const uint8_t *bytes, int64_t count, uint8_t byte) {
 }
 
 void fp4_buffers_free(fp4_buffers *buffers) {
-    if (buffers->memory)
+    if (buffers->is_fenced)
+        fp4_fenced_release(buffers->memory, buffers->capacity);
+    else if (buffers->memory)
         buffers->arena->device->runtime->release(buffers->arena->device, buffers->memory);
     *buffers = (fp4_buffers){0};
+}
+
+static fp4_status allocate(fp4_buffers *buffers, fp4_arena *arena, int64_t bytes, int is_fenced,
+                           fp4_error *error) {
+    void *memory = NULL;
+    fp4_buffers_free(buffers);
+    FP4_TRY(is_fenced ? fp4_fenced_allocate(bytes, &memory, error)
+                      : arena->device->runtime->allocate(arena->device, bytes, &memory, error));
+    *buffers =
+        (fp4_buffers){.arena = arena, .memory = memory, .capacity = bytes, .is_fenced = is_fenced};
+    return FP4_OK;
 }
 
 fp4_status fp4_buffers_fit(fp4_buffers *buffers, fp4_arena *arena, const char *name, int count,
@@ -46,19 +62,16 @@ fp4_status fp4_buffers_fit(fp4_buffers *buffers, fp4_arena *arena, const char *n
     if (bytes == 0)
         return FP4_OK;
     if (bytes < 0 || bytes > INT64_C(1) << 48)
-        return fp4_fail(error, FP4_NO_MEMORY, "%s cannot have %" PRId64 " bytes", name, bytes);
+        return fp4_fail(error, FP4_NO_MEMORY, "%s: out of memory for %" PRId64 " bytes", name,
+                        bytes);
     int64_t guard = !arena->is_guarded ? 0 : count == 1 ? LONG_GUARD : SHORT_GUARD;
     int64_t stride = (bytes + FP4_ALIGNMENT - 1) / FP4_ALIGNMENT * FP4_ALIGNMENT + guard;
     int64_t total = guard ? guard + count * stride : (count - 1) * stride + bytes;
+    int is_fenced = guard && fp4_is_host(arena->device);
+    total -= is_fenced ? guard : 0;
     if (arena != buffers->arena || total > buffers->capacity ||
         (!guard && total != buffers->capacity)) {
-        void *memory = NULL;
-        fp4_error cause;
-        fp4_buffers_free(buffers);
-        fp4_status status = arena->device->runtime->allocate(arena->device, total, &memory, &cause);
-        if (status != FP4_OK)
-            return fp4_fail(error, status, "allocating %s: %s", name, cause.text);
-        *buffers = (fp4_buffers){.arena = arena, .memory = memory, .capacity = total};
+        FP4_TRY(fp4_about(name, allocate(buffers, arena, total, is_fenced, error), error));
     }
     buffers->name = name;
     buffers->count = count;
@@ -72,6 +85,11 @@ fp4_status fp4_buffers_fit(fp4_buffers *buffers, fp4_arena *arena, const char *n
 
 void *fp4_buffer_at(const fp4_buffers *buffers, int index) {
     return buffers->count ? buffers->first + index * buffers->stride : NULL;
+}
+
+int fp4_buffers_fence_holds(const fp4_buffers *buffers, const void *address) {
+    return buffers->is_fenced && buffers->count &&
+           fp4_fence_holds(buffers->memory, buffers->capacity, address);
 }
 
 /* Gap i lies before buffer i, and the last gap after the last buffer. */

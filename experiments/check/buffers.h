@@ -1,4 +1,5 @@
-/* Device buffers of one size, in one allocation, with a guard before, between and after them. */
+/* Device buffers of one size, in one allocation, with a guard before, between and after them.
+ * On the CPU the last guard is a fence of unmapped pages, which stops reads too. */
 #ifndef FP4_EXPERIMENTS_CHECK_BUFFERS_H
 #define FP4_EXPERIMENTS_CHECK_BUFFERS_H
 
@@ -27,6 +28,7 @@ typedef struct fp4_buffers {
     uint8_t *first, *end; /* of the first buffer, and of the last guard */
     uint8_t *memory;
     int64_t capacity;
+    int is_fenced;
 } fp4_buffers;
 
 /* Keeps the allocation if it is large enough. With 0 bytes there are no buffers, and the other
@@ -35,6 +37,9 @@ fp4_status fp4_buffers_fit(fp4_buffers *buffers, fp4_arena *arena, const char *n
                            int64_t bytes, fp4_error *error);
 void fp4_buffers_free(fp4_buffers *buffers);
 void *fp4_buffer_at(const fp4_buffers *buffers, int index); /* NULL if there are none */
+
+/* Whether an address lies in the fence before or after these buffers. */
+int fp4_buffers_fence_holds(const fp4_buffers *buffers, const void *address);
 
 /* These act on the first `count` buffers. `fill` takes their guards too. */
 fp4_status fp4_buffers_fill(const fp4_buffers *buffers, int count, uint8_t byte, fp4_error *error);

@@ -147,6 +147,7 @@ static fp4_status run_all(fp4_checker *checker, fp4_job *job, fp4_error *error) 
     const uint16_t *output = NULL;
     fp4_job_enter(job, FP4_PHASE_INPUTS);
     FP4_TRY(fp4_rig_fit(&checker->rig, &job->plan, &checker->bank, error));
+    job->rig = &checker->rig;
     FP4_TRY(run(checker, job, first_run, &output, error));
     memcpy(checker->output, output, (size_t)checker->bank.outputs.bytes);
     checker->has_output = 1;

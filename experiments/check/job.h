@@ -23,23 +23,33 @@ typedef enum fp4_phase {
     FP4_PHASE_COUNT
 } fp4_phase;
 
+/* An access that ran into the fence around a buffer. */
+typedef struct fp4_trespass {
+    char buffer[32]; /* empty if there was none */
+    int64_t offset, bytes;
+} fp4_trespass;
+
 /* It lies in shared memory, so that the supervisor can read it after a crash, and marking a step
  * costs a timed loop no system call. */
 typedef struct fp4_board {
     atomic_uint steps;
     atomic_int phase;
     fp4_outcome current;
+    const struct fp4_rig *rig; /* in FP4_PHASE_KERNEL; only the worker may follow it */
+    fp4_trespass trespass;
 } fp4_board;
 
 typedef struct fp4_job {
     fp4_outcome outcome;
     fp4_plan plan;
     fp4_board *board;
+    const struct fp4_rig *rig; /* once it has one */
 } fp4_job;
 
 /* From now on a crash or a hang is this job's. */
 static inline void fp4_job_enter(const fp4_job *job, fp4_phase phase) {
     job->board->current = job->outcome;
+    job->board->rig = job->rig;
     job->board->phase = (int)phase;
     job->board->steps++;
 }

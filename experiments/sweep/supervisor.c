@@ -2,6 +2,7 @@
  * that took its worker down. */
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
@@ -47,6 +48,7 @@ static fp4_status spawn(const supervisor *boss, worker *child, fp4_error *error)
     (void)snprintf(memory, sizeof memory, "%d", boss->memory);
     (void)snprintf(events, sizeof events, "%d", ends[1]);
     boss->sweep->board.phase = FP4_PHASE_IDLE;
+    boss->sweep->board.trespass = (fp4_trespass){0};
     *child = (worker){.events = ends[0], .last_step = fp4_seconds()};
     int failure = posix_spawn(&child->id, boss->program, NULL, NULL,
                               (char *[]){name, command, memory, events, NULL}, environ);
@@ -118,7 +120,7 @@ static void reap(worker *child, int kills) {
     (void)close(child->events);
 }
 
-static fp4_error describe_death(const worker *child, int phase) {
+static fp4_error describe_death(const worker *child, const fp4_board *board) {
     static const char *const activities[FP4_PHASE_COUNT] = {
         [FP4_PHASE_IDLE] = "outside any kernel",
         [FP4_PHASE_INPUTS] = "while the inputs and the reference were made",
@@ -126,12 +128,19 @@ static fp4_error describe_death(const worker *child, int phase) {
         [FP4_PHASE_KERNEL] = "in the kernel",
         [FP4_PHASE_JUDGE] = "while its output was judged or replayed",
         [FP4_PHASE_FLOOR] = "while the floor was timed"};
+    const fp4_trespass *trespass = &board->trespass;
+    int phase = board->phase;
     const char *activity = activities[(unsigned)phase < FP4_PHASE_COUNT ? phase : FP4_PHASE_IDLE];
     int status = child->wait_status;
     fp4_error line;
     if (child->stalled > 0)
         fp4_fail(&line, FP4_OK, "hung %s: no progress for %g s (--timeout)", activity,
                  child->stalled);
+    else if (*trespass->buffer)
+        fp4_fail(&line, FP4_OK,
+                 "it read or wrote out of bounds: byte %" PRId64 " of %.31s, which has %" PRId64
+                 " bytes",
+                 trespass->offset, trespass->buffer, trespass->bytes);
     else if (WIFSIGNALED(status))
         fp4_fail(&line, FP4_OK, "crashed %s: %s%s", activity, strsignal(WTERMSIG(status)),
                  WTERMSIG(status) == SIGKILL ? ", perhaps for lack of memory" : "");
@@ -151,7 +160,7 @@ static fp4_status settle(supervisor *boss, const worker *child, int made_progres
         return fp4_fail(error, end->status, "%s", end->text.text);
     if (end->kind == FP4_EVENT_END && child->wait_status == 0)
         return FP4_OK;
-    fp4_error death = describe_death(child, board->phase);
+    fp4_error death = describe_death(child, board);
     /* A signal that ends the whole run reaches the worker too, and is no kernel's fault. */
     FP4_TRY(relay(boss, &(fp4_event){.kind = FP4_EVENT_TICK}, error));
     if (board->phase == FP4_PHASE_IDLE) {

@@ -19,9 +19,37 @@ static fp4_status send_event(void *context, const fp4_event *event, fp4_error *e
     return FP4_OK;
 }
 
+/* A signal handler takes no context. */
+static fp4_board *watched_board;
+static struct sigaction earlier_action;
+
+/* Notes which buffer the kernel ran out of, and lets the fault take its course. */
+static void note_trespass(int number, siginfo_t *fault, void *context) {
+    (void)context;
+    fp4_trespass *trespass = &watched_board->trespass;
+    const fp4_buffers *buffers = NULL;
+    if (watched_board->phase == FP4_PHASE_KERNEL && fault->si_code > 0)
+        buffers = fp4_rig_fenced_at(watched_board->rig, fault->si_addr);
+    if (buffers) {
+        uint8_t *address = fault->si_addr;
+        uint8_t *nearest =
+            fp4_buffer_at(buffers, address < buffers->first ? 0 : buffers->count - 1);
+        trespass->offset = address - nearest;
+        trespass->bytes = buffers->bytes;
+        strncpy(trespass->buffer, buffers->name, sizeof trespass->buffer - 1);
+    }
+    (void)sigaction(number, &earlier_action, NULL);
+    if (fault->si_code <= 0) /* it was sent, so it would not come again by itself */
+        (void)raise(number);
+}
+
 /* The supervisor alone answers Ctrl-C, owns standard output, and outlives this process. A crash is
  * an expected result, so it leaves no core file. */
-static void settle_in(void) {
+static void settle_in(fp4_board *board) {
+    watched_board = board;
+    (void)sigaction(SIGSEGV,
+                    &(struct sigaction){.sa_sigaction = note_trespass, .sa_flags = SA_SIGINFO},
+                    &earlier_action);
     (void)prctl(PR_SET_PDEATHSIG, SIGKILL);
     (void)signal(SIGINT, SIG_IGN);
     (void)dup2(STDERR_FILENO, STDOUT_FILENO);
@@ -35,9 +63,10 @@ fp4_status fp4_worker_serve(int memory, int events, fp4_error *error) {
         sweep = mmap(NULL, sizeof *sweep, PROT_READ | PROT_WRITE, MAP_SHARED, memory, 0);
     if (sweep == MAP_FAILED)
         return fp4_fail(error, FP4_INVALID, "only check, bench and run can start a worker");
-    settle_in();
+    settle_in(&sweep->board);
     fp4_event end = {.kind = FP4_EVENT_END};
     end.status = fp4_sweep_run_installed(sweep, &(fp4_observer){send_event, &events}, &end.text);
+    (void)sigaction(SIGSEGV, &earlier_action, NULL);
     (void)munmap(sweep, sizeof *sweep);
     return send_event(&events, &end, error);
 }

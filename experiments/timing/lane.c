@@ -59,6 +59,7 @@ static fp4_status check_lone_call(fp4_lane *lane, int set, fp4_error *error) {
 fp4_status fp4_lane_open(fp4_lane *lane, fp4_job *job, const fp4_bank *bank, fp4_protocol protocol,
                          fp4_error *error) {
     lane->job = job;
+    job->rig = &lane->rig;
     memset(lane->digests, 0, sizeof lane->digests);
     fp4_job_enter(job, FP4_PHASE_INPUTS);
     FP4_TRY(fp4_rig_fit(&lane->rig, &job->plan, bank, error));
