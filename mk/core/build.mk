@@ -13,7 +13,7 @@ COMMAND := $(wildcard experiments/cli/*.c)
 LIBRARY := $(call find,reference) $(wildcard kernels/*.c variants/*.c) $(VARIANTS) \
     $(foreach t,$(TARGETS),$(call find,kernels/$t)) \
     $(filter-out $(COMMAND),$(call find,experiments))
-TESTS := $(call find,tests)
+TESTS := $(filter-out tests/plugins/%,$(call find,tests))
 ifeq ($(filter hopper,$(TARGETS)),)
 TESTS := $(foreach t,$(filter %.c,$(TESTS)),$(if $(findstring /hopper/,$t),,$t))
 endif
