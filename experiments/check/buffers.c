@@ -132,9 +132,8 @@ fp4_status fp4_buffers_repeat(const fp4_buffers *buffers, int period, fp4_error 
     return FP4_OK;
 }
 
-static fp4_status download(fp4_arena *arena, const uint8_t *start, const uint8_t *end,
+static fp4_status download(fp4_arena *arena, const uint8_t *start, int64_t bytes,
                            fp4_error *error) {
-    int64_t bytes = end - start;
     if (bytes > arena->host_bytes) {
         fp4_arena_free(arena);
         arena->host = malloc((size_t)bytes);
@@ -158,9 +157,11 @@ static fp4_status verify_gap(const fp4_buffers *buffers, int gap, const uint8_t 
 
 fp4_status fp4_buffers_verify_guards(const fp4_buffers *buffers, uint8_t poison, fp4_error *error) {
     for (int gap = 0; buffers->count && gap <= buffers->count; gap++) {
-        if (gap_start(buffers, gap) == gap_end(buffers, gap))
+        const uint8_t *start = gap_start(buffers, gap);
+        int64_t bytes = gap_end(buffers, gap) - start;
+        if (bytes <= 0)
             continue;
-        FP4_TRY(download(buffers->arena, gap_start(buffers, gap), gap_end(buffers, gap), error));
+        FP4_TRY(download(buffers->arena, start, bytes, error));
         FP4_TRY(verify_gap(buffers, gap, buffers->arena->host, poison, error));
     }
     return FP4_OK;
@@ -172,7 +173,7 @@ fp4_status fp4_buffers_fetch(const fp4_buffers *buffers, int count, uint8_t pois
     if (!buffers->count)
         return FP4_OK;
     const uint8_t *start = gap_start(buffers, 0);
-    FP4_TRY(download(buffers->arena, start, gap_end(buffers, count), error));
+    FP4_TRY(download(buffers->arena, start, gap_end(buffers, count) - start, error));
     *host = buffers->arena->host + buffers->guard;
     for (int gap = 0; gap <= count; gap++)
         FP4_TRY(verify_gap(buffers, gap, buffers->arena->host + (gap_start(buffers, gap) - start),

@@ -10,6 +10,7 @@
 #include "experiments/files/output.h"
 #include "experiments/sweep/worker.h"
 
+enum { EAGERLY_SAVED_ROWS = 500 };
 static const double SAVE_SECONDS = 2, TERMINAL_PROGRESS_SECONDS = 1, LOG_PROGRESS_SECONDS = 15;
 
 typedef struct session {
@@ -72,7 +73,9 @@ static fp4_status save_now_and_then(session *run, double now, fp4_error *error) 
         (stat(path, &about) == 0 && !S_ISREG(about.st_mode)))
         return FP4_OK;
     FP4_TRY(save(run, error));
-    run->next_save = now + SAVE_SECONDS + 20 * (fp4_seconds() - now);
+    /* With no worker to take a crash, every row is saved for as long as that is cheap. */
+    if (!run->table.options->in_process || run->saved > EAGERLY_SAVED_ROWS)
+        run->next_save = now + SAVE_SECONDS + 20 * (fp4_seconds() - now);
     return FP4_OK;
 }
 

@@ -88,7 +88,8 @@ fp4_product fp4_inputs_product(const fp4_inputs *inputs, int64_t batch) {
     fp4_product product = {.a = view(inputs, FP4_OPERAND_A, batch),
                            .gated = inputs->count == FP4_MAX_OPERANDS,
                            .out_type = inputs->task.out_type};
-    for (int i = FP4_OPERAND_B; i < inputs->count; i++)
-        product.b[i - 1] = view(inputs, i, batch);
+    product.b[0] = view(inputs, FP4_OPERAND_B, batch);
+    if (product.gated)
+        product.b[1] = view(inputs, FP4_OPERAND_B2, batch);
     return product;
 }

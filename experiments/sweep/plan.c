@@ -24,7 +24,8 @@ static fp4_row describe(const fp4_stage *stage, const fp4_entry *entry) {
     SET(row.problem, fp4_problem_describe(stage->task.problem)->name);
     SET(row.variant, variant->name);
     SET(row.idea, variant->idea ? variant->idea : "");
-    fp4_config_format(variant, &entry->config, row.config, sizeof row.config);
+    describe_asked(entry, row.asked, sizeof row.asked);
+    memcpy(row.config, row.asked, sizeof row.config); /* until a plan has chosen the rest */
     row.shape = stage->task.shape;
     SET(row.out_type, fp4_dtype_name(stage->task.out_type));
     row.seed = stage->sweep->request.seed;
@@ -59,7 +60,6 @@ fp4_status fp4_stage_plan(const fp4_stage *stage, const fp4_entry *entry, int64_
     fp4_row *row = &job->outcome.row;
     *job = (fp4_job){.outcome = {number, describe(stage, entry), entry->listing->plugin},
                      .board = &stage->sweep->board};
-    describe_asked(entry, row->asked, sizeof row->asked);
     SET(row->data, data);
     SET(row->protocol, protocol);
 

@@ -137,7 +137,7 @@ static fp4_status time_queued(workshop *shop, fp4_protocol protocol, fp4_error *
     fp4_job *jobs[FP4_BATCH_JOBS];
     int count = shop->queued;
     shop->queued = 0;
-    if (count == 0)
+    if (count < 1)
         return FP4_OK;
     for (int i = 0; i < count; i++)
         jobs[i] = &shop->jobs[i];
