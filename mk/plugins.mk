@@ -1,0 +1,18 @@
+# The plugins that the tests load: the example, and the deliberately broken kernels.
+PLUGIN_DIR = $(BUILD)/tests/plugins
+ARITHMETIC_PLUGINS = $(patsubst %,$(PLUGIN_DIR)/arithmetic-%.so,mxfp4-mm nvfp4-dual nvfp4-gemm)
+PLUGINS = $(ARITHMETIC_PLUGINS) $(PLUGIN_DIR)/example.so $(patsubst tests/plugins/%.c,$(PLUGIN_DIR)/%.so,\
+    $(filter-out %/arithmetic.c,$(wildcard tests/plugins/*.c)))
+
+link_plugin = @mkdir -p $(@D) && $(if $V,set -x,echo 'CC $@') && $(compile_c) $1 -shared $(LDFLAGS) \
+    $< $(BUILD)/libfp4lab.a -pthread -lm -o $@
+PLUGIN_NEEDS = $(wildcard tests/plugins/*.h) $(BUILD)/libfp4lab.a
+
+$(ARITHMETIC_PLUGINS): $(PLUGIN_DIR)/arithmetic-%.so: tests/plugins/arithmetic.c $(PLUGIN_NEEDS)
+	$(call link_plugin,-DPROBLEM='"$*"')
+$(PLUGIN_DIR)/example.so: examples/plugin.c $(PLUGIN_NEEDS)
+	$(link_plugin)
+$(PLUGIN_DIR)/%.so: tests/plugins/%.c $(PLUGIN_NEEDS)
+	$(link_plugin)
+
+$(BUILD)/tests/run: | $(PLUGINS)

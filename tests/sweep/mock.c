@@ -1,0 +1,262 @@
+#include "tests/sweep/mock.h"
+
+#include <criterion/criterion.h>
+#include <limits.h>
+#include <stdatomic.h>
+#include <string.h>
+
+#include "kernels/cpu/cpu.h"
+#include "kernels/cpu/operands.h"
+
+mock_card mock;
+fp4_request *mock_request;
+
+static fp4_sweep *sweep;
+static fp4_rows rows;
+static fp4_runtime runtime;
+static double clock_us;
+static int calls;
+static atomic_int replays;
+
+/* The late predecessor, which ends when a kernel waits for it or the device is drained. */
+static struct {
+    void *to[FP4_MAX_SPANS];
+    fp4_span from[FP4_MAX_SPANS];
+    int count;
+} pending;
+
+static void wait_for_predecessor(void) {
+    for (; pending.count > 0; pending.count--) {
+        const fp4_span *from = &pending.from[pending.count - 1];
+        memcpy(pending.to[pending.count - 1], from->start, (size_t)from->bytes);
+    }
+}
+
+static fp4_status copy_late(fp4_device *device, void *const *to, const fp4_span *from, int count,
+                            fp4_error *error) {
+    (void)device, (void)error;
+    for (pending.count = 0; pending.count < count; pending.count++) {
+        pending.to[pending.count] = to[pending.count];
+        pending.from[pending.count] = from[pending.count];
+    }
+    return FP4_OK;
+}
+
+static fp4_status open_card(fp4_device *device, fp4_error *error) {
+    if (mock.is_absent)
+        return fp4_fail(error, FP4_UNSUPPORTED, "the slot is empty");
+    *device = (fp4_device){.runtime = &runtime,
+                           .name = "Mock Card",
+                           .is_model = mock.is_model,
+                           .cache_bytes = mock.cache_bytes,
+                           .peak_bytes_per_s = mock.peak_bytes_per_s,
+                           .peak_ops_per_s = mock.peak_ops_per_s};
+    return FP4_OK;
+}
+
+static fp4_status allocate(fp4_device *device, int64_t bytes, void **memory, fp4_error *error) {
+    mock.allocations++;
+    mock.live_allocations++;
+    return fp4_cpu_runtime.allocate(device, bytes, memory, error);
+}
+
+static void release(fp4_device *device, void *memory) {
+    mock.live_allocations--;
+    fp4_cpu_runtime.release(device, memory);
+}
+
+static fp4_status upload(fp4_device *device, void *to, const void *host, int64_t bytes,
+                         fp4_error *error) {
+    mock.uploads++;
+    return fp4_cpu_runtime.upload(device, to, host, bytes, error);
+}
+
+typedef struct graph {
+    fp4_work work;
+    void *context;
+    int runs;
+} graph;
+
+static fp4_status record(fp4_device *device, fp4_work work, void *context, void **made,
+                         fp4_error *error) {
+    FP4_TRY(fp4_cpu_runtime.allocate(device, sizeof(graph), made, error));
+    *(graph *)*made = (graph){work, context, 0};
+    mock.live_graphs++;
+    return FP4_OK;
+}
+
+static void discard(fp4_device *device, void *made) {
+    mock.live_graphs--;
+    fp4_cpu_runtime.release(device, made);
+}
+
+static fp4_status time_graph(fp4_device *device, void *made, int repeats, double *microseconds,
+                             fp4_error *error) {
+    (void)device;
+    graph *recorded = made;
+    clock_us = calls = 0;
+    for (int i = 0; i < repeats; i++)
+        FP4_TRY(recorded->work(recorded->context, error));
+    if (recorded->runs++ > 0 && calls > 0 && calls < mock.shortest_graph)
+        mock.shortest_graph = calls;
+    *microseconds = clock_us;
+    return FP4_OK;
+}
+
+static fp4_status time_cold(fp4_device *device, fp4_work work, void *context, double *microseconds,
+                            fp4_error *error) {
+    FP4_TRY(time_graph(device, &(graph){work, context, 0}, 1, microseconds, error));
+    *microseconds += MOCK_COLD_US;
+    return FP4_OK;
+}
+
+static fp4_status read_spans(fp4_device *device, const fp4_span *spans, int count,
+                             fp4_error *error) {
+    (void)device, (void)spans, (void)count, (void)error;
+    clock_us += MOCK_READ_US;
+    return FP4_OK;
+}
+
+static fp4_status measure_rate(fp4_device *device, fp4_format format, double *ops_per_s,
+                               fp4_error *error) {
+    (void)device, (void)format, (void)error;
+    *ops_per_s = MOCK_OPS_PER_S;
+    return FP4_OK;
+}
+
+static float sum(const fp4_product *product, int64_t row, int64_t col, int is_backwards) {
+    float total = 0, a[16], b[16];
+    for (int64_t done = 0, k = product->a.cols; done < k; done += 16) {
+        fp4_matrix_values(&product->a, row, is_backwards ? k - 16 - done : done, 16, a);
+        fp4_matrix_values(&product->b[0], col, is_backwards ? k - 16 - done : done, 16, b);
+        for (int i = 0; i < 16; i++)
+            total += a[i] * b[i];
+    }
+    return product->b[0].tensor_scale.scaling ? total * product->b[0].tensor_scale.value : total;
+}
+
+static float replay(const fp4_plan *plan, const fp4_product *product, int64_t row, int64_t col) {
+    replays++;
+    return sum(product, row, col, plan->details[1] == MOCK_OTHER_REPLAY);
+}
+
+static fp4_status plan(fp4_plan *plan, fp4_config *config, fp4_error *error) {
+    (void)error;
+    if (config->values[0] == FP4_BY_SHAPE)
+        config->values[0] = 2 * (int)plan->task.shape.m;
+    plan->details[0] = config->values[0];
+    plan->details[1] = config->values[1];
+    plan->workspace_bytes = 64;
+    plan->prepared_bytes = plan->task.shape.n * plan->task.shape.k / 2;
+    plan->tile_rows = plan->tile_cols = 16;
+    plan->overlaps = plan->task.constant_weights;
+    return FP4_OK;
+}
+
+static fp4_status prepare(const fp4_plan *plan, const fp4_args *args, fp4_error *error) {
+    (void)error;
+    mock.prepares++;
+    memcpy(args->prepared, args->b[0].data, (size_t)plan->prepared_bytes);
+    return FP4_OK;
+}
+
+static void account(const fp4_plan *plan, const fp4_args *args) {
+    static int64_t last_us;
+    static unsigned noise;
+    int set = 0;
+    while (set < mock.set_count && mock.sets[set] != args->b[0].data)
+        set++;
+    if (set == mock.set_count && set < FP4_COUNT(mock.sets))
+        mock.sets[mock.set_count++] = args->b[0].data;
+    mock.switches += last_us != plan->details[0];
+    last_us = plan->details[0];
+    clock_us += (double)(last_us * (plan->details[1] == MOCK_NOISY ? 1 + noise++ % 3 : 1));
+    calls++;
+}
+
+static fp4_status launch(const fp4_plan *plan, const fp4_args *args, fp4_error *error) {
+    int64_t flaw = plan->details[1], n = plan->task.shape.n;
+    fp4_product product;
+    account(plan, args);
+    if (flaw != MOCK_READS_EARLY && flaw != MOCK_WRITES_EARLY)
+        wait_for_predecessor();
+    *(uint8_t *)args->workspace = 1;
+    if (flaw == MOCK_WRITES_EARLY)
+        wait_for_predecessor();
+    FP4_TRY(fp4_cpu_operands(plan, args, NULL, NULL, &product, error));
+    product.b[0].data = args->prepared;
+    for (int64_t i = 0; i < plan->task.shape.m * n; i++)
+        fp4_store(FP4_F16, args->c, i,
+                  sum(&product, i / n, i % n, 0) * *(uint8_t *)args->workspace);
+    wait_for_predecessor();
+    return FP4_OK;
+}
+
+static const fp4_variant kernel = {
+    .version = FP4_VARIANT_VERSION,
+    .name = "nvfp4-gemm/mock/kernel",
+    .parameters =
+        {{"us", "the time of a call", FP4_BY_SHAPE, 10, {1, 2, 3, 4, 5, 6, 7, 8, 50, 4000}},
+         {"flaw", "as in mock.h", 0, 5, {0, 1, 2, 3, 4}}},
+    .plan = plan,
+    .launch = launch,
+    .replay = replay,
+    .prepare = prepare};
+
+void mock_open(void) {
+    sweep = calloc(1, sizeof *sweep);
+    cr_assert_not_null(sweep);
+    mock_request = &sweep->request;
+    mock_request->seed = 1;
+    mock_request->data = 1U << FP4_DATA_CONTEST;
+    mock_request->seconds = 60;
+    mock = (mock_card){.cache_bytes = 3000, .shortest_graph = INT_MAX};
+    runtime = fp4_cpu_runtime;
+    runtime.target = "mock";
+    runtime.open = open_card;
+    runtime.allocate = allocate;
+    runtime.release = release;
+    runtime.upload = upload;
+    runtime.copy_late = copy_late;
+    runtime.record = record;
+    runtime.time_graph = time_graph;
+    runtime.discard = discard;
+    runtime.time_cold = time_cold;
+    runtime.read = read_spans;
+    runtime.measure_rate = measure_rate;
+}
+
+void mock_close(void) {
+    fp4_rows_free(&rows);
+    free(sweep);
+}
+
+static fp4_status collect(void *context, const fp4_event *event, fp4_error *error) {
+    return event->kind == FP4_EVENT_ROW ? fp4_rows_append(context, &event->outcome.row, error)
+                                        : FP4_OK;
+}
+
+static fp4_status run(fp4_catalog *catalog, const char *shape, const char *settings,
+                      fp4_error *error) {
+    static const fp4_runtime *const runtimes[] = {&runtime, NULL};
+    FP4_TRY(fp4_catalog_create(catalog, runtimes, (const fp4_variant *[]){&kernel, NULL}, error));
+    FP4_TRY(fp4_request_add_pattern(mock_request, "*", error));
+    FP4_TRY(fp4_request_add_settings(mock_request, settings, error));
+    FP4_TRY(fp4_suite_add_line(&mock_request->suite, shape, error));
+    return fp4_sweep_run(sweep, catalog, &(fp4_observer){collect, &rows}, error);
+}
+
+const fp4_rows *mock_sweep(const char *shape, const char *settings) {
+    fp4_catalog catalog;
+    fp4_error error = {""};
+    fp4_rows_free(&rows);
+    mock_request->suite.count = mock_request->setting_count = 0;
+    memset(mock_request->settings, 0, sizeof mock_request->settings);
+    mock.allocations = mock.uploads = replays = 0;
+    fp4_status status = run(&catalog, shape, settings, &error);
+    fp4_catalog_free(&catalog);
+    mock.replays = replays;
+    cr_assert_eq(status, FP4_OK, "%s", error.text);
+    cr_expect(mock.live_allocations == 0 && mock.live_graphs == 0, "device memory was leaked");
+    return &rows;
+}

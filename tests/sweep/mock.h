@@ -1,0 +1,39 @@
+/* A make-believe card for the parts of the driver that the CPU cannot reach. Its memory and
+ * launches are the CPU's, but its clock moves only by what its kernels declare. */
+#ifndef FP4_TESTS_SWEEP_MOCK_H
+#define FP4_TESTS_SWEEP_MOCK_H
+
+#include "experiments/sweep/sweep.h"
+
+#define MOCK_READ_US 0.5
+#define MOCK_COLD_US 3.0
+#define MOCK_OPS_PER_S 1e10
+
+/* The values of the variant's parameter `flaw`. */
+enum { MOCK_READS_EARLY = 1, MOCK_WRITES_EARLY, MOCK_NOISY, MOCK_OTHER_REPLAY };
+
+typedef struct mock_card {
+    /* A test may set these. */
+    int64_t cache_bytes;
+    double peak_bytes_per_s, peak_ops_per_s;
+    int is_model, is_absent;
+
+    /* These count what the driver did. */
+    int allocations, live_allocations, uploads, live_graphs, replays, prepares;
+    int set_count;
+    const void *sets[1024]; /* the distinct weights that calls have read */
+    int shortest_graph;     /* in calls, of those that were run more than once */
+    int switches;           /* how often a call had another `us` than the one before */
+} mock_card;
+
+extern mock_card mock;
+extern fp4_request *mock_request; /* seed 1 and contest data, with no shapes yet */
+
+/* A suite's .init and .fini. */
+void mock_open(void);
+void mock_close(void);
+
+/* Sweeps nvfp4-gemm/mock/kernel, which has the parameters `us` and `flaw`. */
+const fp4_rows *mock_sweep(const char *shape, const char *settings);
+
+#endif

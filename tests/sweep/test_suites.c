@@ -1,0 +1,87 @@
+#include <stdio.h>
+
+#include "experiments/suites/suite.h"
+#include "tests/support/shell.h"
+
+TestSuite(suites, .init = shell_open, .fini = shell_close);
+
+static fp4_suite suite;
+static fp4_error error;
+
+/* The shapes as "problem shape;" one after another, or the message. */
+static const char *read_suite(const char *text) {
+    static char listing[512];
+    listing[0] = '\0';
+    suite.count = 0;
+    if (fp4_suite_add(&suite, shell_write("suite.txt", text), &error) != FP4_OK)
+        return error.text;
+    for (int i = 0; i < suite.count; i++)
+        (void)snprintf(listing + strlen(listing), sizeof listing - strlen(listing), "%s %s;",
+                       fp4_problem_describe(suite.items[i].problem)->name,
+                       fp4_name_shape(suite.items[i].shape).text);
+    return listing;
+}
+
+Test(suites, the_built_in_ones_have_their_shapes_for_each_problem) {
+    static const struct {
+        const char *name;
+        int counts[FP4_PROBLEM_COUNT];
+    } expected[] = {{"contest", {6, 4, 3}},
+                    {"contest-tests", {4, 9, 0}},
+                    {"LLM", {5, 3, 2}},
+                    {"edges", {9, 11, 11}}};
+    for (int i = 0; i < FP4_COUNT(expected); i++) {
+        int counts[FP4_PROBLEM_COUNT] = {0};
+        suite.count = 0;
+        cr_assert_eq(fp4_suite_add(&suite, expected[i].name, &error), FP4_OK, "%s", error.text);
+        for (int j = 0; j < suite.count; j++)
+            counts[suite.items[j].problem]++;
+        cr_expect_arr_eq(counts, expected[i].counts, sizeof counts, "%s", expected[i].name);
+    }
+}
+
+Test(suites, a_shape_without_a_problem_is_for_all_that_take_it_and_counts_once) {
+    cr_expect_str_eq(read_suite("1x16x64x2\nall 2x16x64\nnvfp4-dual 2x16x64x1\n"),
+                     "nvfp4-dual 1x16x64x2;nvfp4-gemm 1x16x64x2;"
+                     "mxfp4-mm 2x16x64;nvfp4-dual 2x16x64;nvfp4-gemm 2x16x64;");
+}
+
+Test(suites, spelling_does_not_matter) {
+    static const char *const spellings[] = {
+        "nvfp4-dual 4x2880x512",
+        "\xEF\xBB\xBF# mine\r\n\r\nNVFP4-Dual\t4X2880X512  # decode\r\n",
+        "  nvfp4_dual   4 x 2880 x 512 \r",
+        "nvfp4-dual\xC2\xA0"
+        "4\xC3\x97"
+        "2880\xC3\x97"
+        "512\n",
+        "nvfp4-dual 4\xD7"
+        "2880\xD7"
+        "512\n",
+        "nvfp4-dual 4*2880*512\n",
+        "Problem,M,N,K,L\n\"nvfp4-dual\",\"4\",\"2880\",\"512\",\"1\"\n,,,,\n",
+        "sep=;\nproblem;shape\nnvfp4-dual;4x2880x512;;\n",
+    };
+    for (int i = 0; i < FP4_COUNT(spellings); i++)
+        cr_expect_str_eq(read_suite(spellings[i]), "nvfp4-dual 4x2880x512;");
+}
+
+Test(suites, a_bad_line_is_refused_by_file_line_and_cause) {
+    static const char *const cases[][2] = {
+        {"1x16x64\n\nfp8-mm 1x16x64", "suite.txt: line 3: unknown problem 'fp8-mm'"},
+        {"mxfp4-mm 1x16x64x2", "line 1: 1x16x64x2: mxfp4-mm has no batches"},
+        {"1x16x100", "K is 100, but must be a multiple of 64"},
+        {"4x16,384x512", "is not a shape"},
+        {"4x16x64.5", "is not a shape"},
+        {"-4x16x64", "is not a shape"},
+        {"4x16x64x1x1", "is not a shape"},
+        {"4x16x", "is not a shape"},
+        {"mxfp4-mm", "is not a shape"},
+        {"n,m,k\n16,32,64", "line 1"},
+        {"# nothing\n", "suite.txt: the suite has no shapes"},
+    };
+    for (int i = 0; i < FP4_COUNT(cases); i++)
+        EXPECT_TEXT(read_suite(cases[i][0]), cases[i][1]);
+    char line[400] = "";
+    EXPECT_TEXT(read_suite(memset(line, '1', sizeof line - 1)), "over 255 characters");
+}
