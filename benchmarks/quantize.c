@@ -43,21 +43,28 @@ static void print_rate(fp4_dtype type, double best) {
     printf(" %.2f |", COUNT * (double)fp4_dtype_size(type) / best / 1e9);
 }
 
-static fp4_status time_recipe(buffers *b, fp4_recipe recipe, fp4_error *error) {
+/* The recipes take turns, so that a busy spell on the machine cannot spoil all the runs of one. */
+static fp4_status time_recipes(buffers *b, fp4_error *error) {
     const void *values[] = {[FP4_BF16] = b->bf16, [FP4_F16] = b->f16, [FP4_F32] = b->f32};
-    printf("| `%s` |", fp4_recipe_name(recipe));
-    for (fp4_dtype type = FP4_BF16; type <= FP4_F32; type++) {
-        double best = INFINITY;
-        for (int run = 0; run < RUNS; run++) {
-            fp4_matrix result;
-            double start = seconds();
-            FP4_TRY(fp4_quantize(recipe, &(fp4_floats){type, SIDE, SIDE, values[type]}, NULL,
-                                 b->output, b->output + COUNT / 2, &result, 1, error));
-            best = fmin(best, seconds() - start);
-        }
-        print_rate(type, best);
+    enum { TYPES = FP4_COUNT(values), CASES = FP4_RECIPE_COUNT * TYPES };
+    double best[CASES];
+    for (int i = 0; i < CASES; i++)
+        best[i] = INFINITY;
+    for (int run = 0; run < RUNS * CASES; run++) {
+        int i = run % CASES;
+        fp4_floats input = {(fp4_dtype)(i % TYPES), SIDE, SIDE, values[i % TYPES]};
+        fp4_matrix result;
+        double start = seconds();
+        FP4_TRY(fp4_quantize((fp4_recipe)(i / TYPES), &input, NULL, b->output,
+                             b->output + COUNT / 2, &result, 1, error));
+        best[i] = fmin(best[i], seconds() - start);
     }
-    printf("\n");
+    for (int recipe = 0; recipe < FP4_RECIPE_COUNT; recipe++) {
+        printf("| `%s` |", fp4_recipe_name((fp4_recipe)recipe));
+        for (int type = 0; type < TYPES; type++)
+            print_rate((fp4_dtype)type, best[recipe * TYPES + type]);
+        printf("\n");
+    }
     return FP4_OK;
 }
 
@@ -86,8 +93,7 @@ static fp4_status time_all(buffers *b, const char *ggml, fp4_error *error) {
     printf("GB/s of input on one core of %s (%s, %s): %dx%d normal values, best of %d.\n\n"
            "| quantizer | bf16 | f16 | f32 |\n|---|--:|--:|--:|\n",
            cpu.name, fp4_isa_name(fp4_isa_best()), cpu.compiler, SIDE, SIDE, RUNS);
-    for (fp4_recipe recipe = 0; recipe < FP4_RECIPE_COUNT; recipe++)
-        FP4_TRY(time_recipe(b, recipe, error));
+    FP4_TRY(time_recipes(b, error));
     return ggml ? time_ggml(b, ggml, error) : FP4_OK;
 }
 
