@@ -39,6 +39,7 @@ typedef struct expansion {
     float *values;
 } expansion;
 
+/* The batches of an operand follow one another, so they are more rows of its first. */
 static void expand_row(const void *parameters, int64_t block, int worker) {
     (void)worker;
     const expansion *job = parameters;
