@@ -10,8 +10,9 @@
 
 #include "experiments/files/mapping.h"
 #include "experiments/results/text.h"
+#include "experiments/suites/table.h"
 
-enum { MAX_FILE_BYTES = 1 << 20, MAX_LINE = 256 };
+enum { MAX_FILE_BYTES = 16 << 20, MAX_LINE = 256 };
 
 fp4_shape_name fp4_name_shape(fp4_shape shape) {
     fp4_shape_name name;
@@ -29,11 +30,13 @@ static fp4_status normalise(const char *line, char *to, fp4_error *error) {
         char becomes;
     } spellings[] = {{"\xC3\x97", 'x'}, {"*", 'x'}, {"\xC2\xA0", ' '}, {"\t", ' '}, {"\"", ' '},
                      {",", ' '},        {";", ' '}, {"|", ' '},        {"_", '-'}};
-    int used = 0;
+    int used = 0, is_quoted = 0;
     while (*line && *line != '#' && *line != '\n') {
         char next = (char)tolower((unsigned char)*line);
         size_t length = 1;
-        for (int i = 0; i < FP4_COUNT(spellings); i++) {
+        is_quoted ^= next == '"';
+        int parts_digits = is_quoted && next == ','; /* "8,192" is not two sizes */
+        for (int i = 0; !parts_digits && i < FP4_COUNT(spellings); i++) {
             if (strncmp(line, spellings[i].text, strlen(spellings[i].text)) == 0) {
                 next = spellings[i].becomes;
                 length = strlen(spellings[i].text);
@@ -115,7 +118,7 @@ fp4_status fp4_suite_add_line(fp4_suite *suite, const char *line, fp4_error *err
     return add_normalised(suite, text, error);
 }
 
-/* A spreadsheet's header is taken only in the order in which the columns are read. */
+/* Outside a table, a header is taken only in the order in which the sizes are read. */
 static int is_header(const char *line) {
     static const char *const headers[] = {"m n k", "m n k l", "mxnxk", "mxnxkxl", "shape"};
     if (strncmp(line, "problem ", 8) == 0)
@@ -126,22 +129,38 @@ static int is_header(const char *line) {
     return strcmp(line, "sep=") == 0;
 }
 
-static fp4_status add_text(fp4_suite *suite, const char *name, const char *text, fp4_error *error) {
-    int shapes = 0;
-    for (int number = 1; *text; number++) {
+/* A bad line before the first shape is a title if a table follows, and otherwise an error. */
+static fp4_status add_lines(fp4_suite *suite, char *text, int *shapes, fp4_error *error) {
+    fp4_status status = FP4_OK;
+    for (int number = 1; *text && (status == FP4_OK || *shapes == 0); number++) {
+        fp4_csv table = {text, fp4_suite_table_delimiter(text), number - 1};
+        if (table.delimiter)
+            return fp4_suite_add_table(suite, &table, shapes, error);
         char line[MAX_LINE];
         fp4_error cause;
-        fp4_status status = normalise(text, line, &cause);
-        if (status == FP4_OK && *line && !is_header(line)) {
-            status = add_normalised(suite, line, &cause);
-            shapes++;
+        fp4_status result = normalise(text, line, &cause);
+        if (result == FP4_OK && *line && !is_header(line)) {
+            result = add_normalised(suite, line, &cause);
+            *shapes += result == FP4_OK;
         }
-        if (status != FP4_OK)
-            return fp4_fail(error, status, "%s: line %d: %s", name, number, cause.text);
+        if (result != FP4_OK && status == FP4_OK)
+            status = fp4_fail(error, result, "line %d: %s", number, cause.text);
         text += strcspn(text, "\n");
         text += *text == '\n';
     }
-    return shapes ? FP4_OK : fp4_fail(error, FP4_INVALID, "%s: the suite has no shapes", name);
+    return status;
+}
+
+/* Frees `text`. */
+static fp4_status add_text(fp4_suite *suite, const char *name, char *text, fp4_error *error) {
+    if (!text)
+        return fp4_fail(error, FP4_NO_MEMORY, "out of memory");
+    int shapes = 0;
+    fp4_status status = add_lines(suite, text, &shapes, error);
+    free(text);
+    if (status == FP4_OK && shapes == 0)
+        status = fp4_fail(error, FP4_INVALID, "the suite has no shapes");
+    return fp4_about(name, status, error);
 }
 
 fp4_status fp4_suite_add(fp4_suite *suite, const char *name, fp4_error *error) {
@@ -149,7 +168,7 @@ fp4_status fp4_suite_add(fp4_suite *suite, const char *name, fp4_error *error) {
     int used = 0;
     for (const fp4_builtin_suite *builtin = fp4_builtin_suites; builtin->name; builtin++) {
         if (strcasecmp(name, builtin->name) == 0)
-            return add_text(suite, name, builtin->text, error);
+            return add_text(suite, name, strdup(builtin->text), error);
         used += snprintf(names + used, sizeof names - (size_t)used, "%s, ", builtin->name);
     }
     if (!strchr(name, '/') && access(name, F_OK) != 0)
@@ -157,7 +176,5 @@ fp4_status fp4_suite_add(fp4_suite *suite, const char *name, fp4_error *error) {
                         names);
     char *text = NULL;
     FP4_TRY(fp4_text_read(name, MAX_FILE_BYTES, &text, error));
-    fp4_status status = add_text(suite, name, text, error);
-    free(text);
-    return status;
+    return add_text(suite, name, text, error);
 }

@@ -60,6 +60,8 @@ Test(suites, spelling_does_not_matter) {
         "512\n",
         "nvfp4-dual 4*2880*512\n",
         "Problem,M,N,K,L\n\"nvfp4-dual\",\"4\",\"2880\",\"512\",\"1\"\n,,,,\n",
+        "My layers\n\nK;layer;N;M;Problem\n512;up;2880;4,0;nvfp4-dual\n# end\n",
+        "problem,m,n,k\nnvfp4-dual,4.0,\"2,880\",512\n",
         "sep=;\nproblem;shape\nnvfp4-dual;4x2880x512;;\n",
     };
     for (int i = 0; i < FP4_COUNT(spellings); i++)
@@ -77,7 +79,11 @@ Test(suites, a_bad_line_is_refused_by_file_line_and_cause) {
         {"4x16x64x1x1", "is not a shape"},
         {"4x16x", "is not a shape"},
         {"mxfp4-mm", "is not a shape"},
-        {"n,m,k\n16,32,64", "line 1"},
+        {"n m k\n16 32 64", "line 1"},
+        {"\"8,192\",512,512", "is not a shape"},
+        {"m,n,k\n8,192,512,512", "line 2: it has more cells than the header"},
+        {"m,n,k,l\n,2880,512,64", "line 2: M is empty"},
+        {"A title\n1x16x64", "line 1: unknown problem 'a'"},
         {"# nothing\n", "suite.txt: the suite has no shapes"},
     };
     for (int i = 0; i < FP4_COUNT(cases); i++)
