@@ -29,6 +29,10 @@ static const char *const names[FP4_OPT_COUNT] = {
     [FP4_OPT_GOT] = "--got",
 };
 
+const char *fp4_file_option_name(int option) {
+    return names[option];
+}
+
 typedef struct parsing {
     const fp4_file_command *command;
     fp4_file_call *call;
@@ -61,7 +65,7 @@ static fp4_status take_format(fp4_file_call *call, const char *value, fp4_error 
     return fp4_load_options_format(&call->single.options, value, error);
 }
 
-static fp4_status take_option(fp4_file_call *call, int option, const char *value,
+fp4_status fp4_file_call_take(fp4_file_call *call, int option, const char *value,
                               fp4_error *error) {
     fp4_operand_file *files = call->product.operands;
     call->given[option] = value;
@@ -101,7 +105,7 @@ static fp4_status handle(void *context, int option, const char *value, fp4_error
     if (!*value)
         return fp4_fail(error, FP4_INVALID, "an argument is empty");
     if (option != FP4_OPERAND)
-        return take_option(state->call, option, value, error);
+        return fp4_file_call_take(state->call, option, value, error);
     if (state->operand_count == state->command->operand_count)
         return fp4_fail(error, FP4_INVALID, "unexpected argument '%s'", value);
     state->call->operands[state->operand_count++] = value;

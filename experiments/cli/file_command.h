@@ -61,6 +61,10 @@ typedef struct fp4_file_call {
     int mismatch;        /* for the exit status */
 } fp4_file_call;
 
+/* For a command that has these options among others. `value` must outlive the call. */
+const char *fp4_file_option_name(int option);
+fp4_status fp4_file_call_take(fp4_file_call *call, int option, const char *value, fp4_error *error);
+
 typedef struct fp4_file_command {
     int allowed, required; /* bits from FP4_OPT; what is required is allowed */
     int operand_count;
