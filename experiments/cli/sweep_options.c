@@ -24,7 +24,10 @@ enum {
     PROTOCOL,
     SECONDS,
     OUTPUT,
-    OPTION_COUNT
+    ROWS,
+    OWN_COUNT,
+    /* The options of a product's files follow, in the order of file_command.h. */
+    OPTION_COUNT = OWN_COUNT + FP4_OPT_FORMAT + 1
 };
 
 enum {
@@ -38,7 +41,7 @@ enum {
 static const struct {
     fp4_option option;
     int modes;
-} known[OPTION_COUNT] = {
+} known[OWN_COUNT] = {
     [VARIANT] = {{"--variant", FP4_OPTION_LIST}, IN_ALL},
     [PLUGIN] = {{"--plugin", FP4_OPTION_REPEATED}, IN_ALL},
     [SHAPE] = {{"--shape", FP4_OPTION_REPEATED}, IN_RUNNERS},
@@ -55,10 +58,11 @@ static const struct {
     [PROTOCOL] = {{"--protocol", FP4_OPTION_LIST}, IN_BENCH},
     [SECONDS] = {{"--seconds", FP4_OPTION_ONCE}, IN_BENCH},
     [OUTPUT] = {{"-o", FP4_OPTION_ONCE}, IN_RUN},
+    [ROWS] = {{"--m", FP4_OPTION_LIST}, IN_SWEEPS},
 };
 
 static const unsigned ALL_DATA = (1U << FP4_DATA_COUNT) - 1;
-static const double DEFAULT_TIMEOUT = 30, DEFAULT_SECONDS = 0.02;
+static const double DEFAULT_SECONDS = 0.02;
 
 static fp4_status add_data(fp4_request *request, const char *name, fp4_error *error) {
     fp4_data kind = FP4_DATA_CONTEST;
@@ -91,10 +95,28 @@ static fp4_status add_shapes(fp4_suite *suite, const char *list, fp4_error *erro
     }
 }
 
+static fp4_status add_rows(fp4_sweep_options *options, const char *value, fp4_error *error) {
+    fp4_suite *suite = &options->sweep.request.suite;
+    uint64_t m = 0;
+    if (fp4_option_whole(value, FP4_MAX_DIMENSION, &m, NULL) != FP4_OK || m == 0)
+        return fp4_fail(error, FP4_INVALID, "'%s' is not from 1 to %" PRId64, value,
+                        FP4_MAX_DIMENSION);
+    int before = suite->count;
+    char line[64]; /* the files replace all of it but M */
+    (void)snprintf(line, sizeof line, "mxfp4-mm %" PRIu64 "x16x64", m);
+    FP4_TRY(fp4_suite_add_line(suite, line, error));
+    options->m_count += suite->count - before;
+    return FP4_OK;
+}
+
 static fp4_status take(void *context, int option, const char *value, fp4_error *error) {
     fp4_sweep_options *options = context;
     fp4_request *request = &options->sweep.request;
+    if (option >= OWN_COUNT)
+        return fp4_file_call_take(&options->operands, option - OWN_COUNT, value, error);
     switch (option) {
+    case ROWS:
+        return add_rows(options, value, error);
     case VARIANT:
         return fp4_request_add_pattern(request, value, error);
     case PLUGIN:
@@ -141,6 +163,32 @@ static fp4_status take(void *context, int option, const char *value, fp4_error *
     }
 }
 
+static fp4_status apply_files(fp4_sweep_options *options, fp4_error *error) {
+    static const int needs[][2] = {{FP4_OPT_A_TENSOR_SCALE, FP4_OPT_A},
+                                   {FP4_OPT_A_LAYOUT, FP4_OPT_A},
+                                   {FP4_OPT_B2_TENSOR_SCALE, FP4_OPT_B2}};
+    fp4_request *request = &options->sweep.request;
+    const char *const *given = options->operands.given;
+    for (int i = 0; i <= FP4_OPT_FORMAT; i++) {
+        int needed = FP4_OPT_B;
+        for (int j = 0; j < FP4_COUNT(needs); j++)
+            needed = needs[j][0] == i && given[FP4_OPT_B] ? needs[j][1] : needed;
+        if (given[i] && !given[needed])
+            return fp4_fail(error, FP4_INVALID, "%s needs %s", fp4_file_option_name(i),
+                            fp4_file_option_name(needed));
+    }
+    if (options->m_count && (!given[FP4_OPT_B] || given[FP4_OPT_A]))
+        return fp4_fail(error, FP4_INVALID, "--m goes with --b, in place of --a");
+    if (!given[FP4_OPT_B])
+        return FP4_OK;
+    if (request->data || request->suite.count > options->m_count)
+        return fp4_fail(error, FP4_INVALID,
+                        "with --b the files give the shape and the data: leave out --shape, "
+                        "--suite and --data");
+    FP4_TRY(fp4_request_use_files(request, &options->operands.product, error));
+    return options->m_count ? FP4_OK : add_rows(options, "16", error);
+}
+
 static fp4_status apply_defaults(fp4_sweep_mode mode, fp4_request *request, fp4_error *error) {
     if (!request->data)
         request->data = mode == FP4_MODE_CHECK ? ALL_DATA : 1U << FP4_DATA_CONTEST;
@@ -160,47 +208,17 @@ fp4_status fp4_sweep_options_parse(int argc, char **argv, fp4_sweep_mode mode,
     if (!parsed)
         return fp4_fail(error, FP4_NO_MEMORY, "out of memory");
     parsed->mode = mode;
-    parsed->timeout = DEFAULT_TIMEOUT;
+    parsed->timeout = FP4_DEFAULT_TIMEOUT;
     parsed->sweep.request.seed = 1;
     parsed->sweep.request.seconds = DEFAULT_SECONDS;
     fp4_option table[OPTION_COUNT] = {0};
-    for (int i = 0; i < OPTION_COUNT; i++)
+    for (int i = 0; i < OWN_COUNT; i++)
         if (known[i].modes >> mode & 1)
             table[i] = known[i].option;
+    for (int i = 0; IN_SWEEPS >> mode & 1 && i <= FP4_OPT_FORMAT; i++)
+        if (i != FP4_OPT_OUT_TYPE)
+            table[OWN_COUNT + i] = (fp4_option){fp4_file_option_name(i), FP4_OPTION_ONCE};
     FP4_TRY(fp4_options_parse(argc, argv, table, OPTION_COUNT, take, parsed, error));
+    FP4_TRY(apply_files(parsed, error));
     return apply_defaults(mode, &parsed->sweep.request, error);
-}
-
-/* Quotes the value where a shell would otherwise change it. */
-static void print_option(FILE *to, int option, const char *value) {
-    static const char plain[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+,-./:=_";
-    int is_plain = !value[strspn(value, plain)];
-    (void)fprintf(to, " %s %s", known[option].option.name, is_plain ? "" : "'");
-    for (; *value; value++)
-        (void)(*value == '\'' ? fputs("'\\''", to) : fputc(*value, to));
-    (void)fputs(is_plain ? "" : "'", to);
-}
-
-void fp4_print_reproduction(FILE *to, const fp4_sweep_options *options,
-                            const fp4_outcome *outcome) {
-    const fp4_request *request = &options->sweep.request;
-    const fp4_row *row = &outcome->row;
-    int is_timed = strcmp(row->protocol, "check") != 0;
-    (void)fputs(is_timed ? "fp4lab bench" : "fp4lab check", to);
-    if (outcome->plugin >= 0 && outcome->plugin < request->plugin_count)
-        print_option(to, PLUGIN, request->plugins[outcome->plugin]);
-    print_option(to, VARIANT, row->variant);
-    print_option(to, SHAPE, fp4_name_shape(row->shape).text);
-    print_option(to, DATA, row->data);
-    (void)fprintf(to, " --seed %" PRIu64, row->seed);
-    if (*row->asked)
-        print_option(to, CONFIG, row->asked);
-    if (request->wants_bf16)
-        print_option(to, OUT_TYPE, "bf16");
-    if (is_timed)
-        print_option(to, PROTOCOL, row->protocol);
-    if (options->timeout != DEFAULT_TIMEOUT)
-        (void)fprintf(to, " --timeout %g", options->timeout);
-    (void)fputs(request->omits_guards ? " --no-guards\n" : "\n", to);
 }

@@ -4,7 +4,10 @@
 
 #include <stdio.h>
 
+#include "experiments/cli/file_command.h"
 #include "experiments/sweep/sweep.h"
+
+#define FP4_DEFAULT_TIMEOUT 30
 
 typedef enum fp4_sweep_mode {
     FP4_MODE_LIST,
@@ -18,7 +21,9 @@ typedef struct fp4_sweep_options {
     const char *csv;
     double timeout;
     int in_process;
-    fp4_sweep sweep; /* the options fill its request */
+    fp4_file_call operands; /* --a, --b and the options that go with them */
+    int m_count;            /* how many of the suite's items came from --m */
+    fp4_sweep sweep;        /* the options fill its request */
 } fp4_sweep_options;
 
 /* The caller frees `*options`, even after a failure. */
@@ -44,5 +49,12 @@ void fp4_print_reproduction(FILE *to, const fp4_sweep_options *options, const fp
     "  --data KIND          contest, outliers, wide, special, narrow, or all\n"                    \
     "  --config NAME=V,...  one row for each combination, in the variants that have NAME\n"        \
     "  --all-configs        every choice of every other parameter\n" FP4_CASE_OPTIONS_HELP
+
+#define FP4_OWN_DATA_HELP                                                                          \
+    "In place of shapes and data, your own operands, named as for 'fp4lab gemm':\n"                \
+    "  --b X|Q [--b2 X|Q]   the weights; their format and count decide the problem\n"              \
+    "  --a X|Q              the activations\n"                                                     \
+    "  --m M,...            or heavy-tailed ones with these numbers of rows (default 16)\n"        \
+    "  --recipe, --format, --a-layout, --b-layout and the tensor scales are as for gemm\n"
 
 #endif

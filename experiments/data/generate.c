@@ -145,14 +145,24 @@ static void set_factors(fp4_inputs *inputs, fp4_data kind, const float *tensor_s
     }
 }
 
+static fp4_random operand_stream(uint64_t seed, int draw, int operand) {
+    return fp4_random_branch(fp4_random_branch((fp4_random){seed}, (uint64_t)draw),
+                             (uint64_t)operand);
+}
+
 fp4_status fp4_generate(fp4_inputs *inputs, fp4_data kind, uint64_t seed, int draw,
                         fp4_error *error) {
-    fp4_random random = fp4_random_branch((fp4_random){seed}, (uint64_t)draw);
-    float tensor_scales[FP4_MAX_OPERANDS] = {1, 1, 1};
+    float tensor_scales[FP4_OPERAND_COUNT] = {1, 1, 1};
     for (int i = 0; i < inputs->count; i++)
         FP4_TRY(draw_operand(inputs, i, &kinds[kind].sources[inputs->task.problem][i > 0],
-                             fp4_random_branch(random, (uint64_t)i), &tensor_scales[i], error));
+                             operand_stream(seed, draw, i), &tensor_scales[i], error));
     if (inputs->format == FP4_NVFP4)
         set_factors(inputs, kind, tensor_scales);
     return FP4_OK;
+}
+
+fp4_status fp4_generate_activations(fp4_inputs *inputs, uint64_t seed, int draw,
+                                    float *tensor_scale, fp4_error *error) {
+    return draw_operand(inputs, FP4_OPERAND_A, &(source)ACTIVATIONS,
+                        operand_stream(seed, draw, FP4_OPERAND_A), tensor_scale, error);
 }

@@ -21,4 +21,8 @@ fp4_status fp4_data_find(const char *name, fp4_data *kind, fp4_error *error);
 fp4_status fp4_generate(fp4_inputs *inputs, fp4_data kind, uint64_t seed, int draw,
                         fp4_error *error);
 
+/* Fills only A, as `outliers` does, and gives its tensor scale. */
+fp4_status fp4_generate_activations(fp4_inputs *inputs, uint64_t seed, int draw,
+                                    float *tensor_scale, fp4_error *error);
+
 #endif

@@ -86,7 +86,7 @@ static fp4_matrix view(const fp4_inputs *inputs, int operand, int64_t batch) {
 
 fp4_product fp4_inputs_product(const fp4_inputs *inputs, int64_t batch) {
     fp4_product product = {.a = view(inputs, FP4_OPERAND_A, batch),
-                           .gated = inputs->count == FP4_MAX_OPERANDS,
+                           .gated = inputs->count == FP4_OPERAND_COUNT,
                            .out_type = inputs->task.out_type};
     product.b[0] = view(inputs, FP4_OPERAND_B, batch);
     if (product.gated)

@@ -2,11 +2,8 @@
 #ifndef FP4_EXPERIMENTS_DATA_INPUTS_H
 #define FP4_EXPERIMENTS_DATA_INPUTS_H
 
-#include "experiments/files/pool.h"
+#include "experiments/files/operands.h"
 #include "kernels/problem.h"
-#include "reference/quantize.h"
-
-enum { FP4_OPERAND_A, FP4_OPERAND_B, FP4_OPERAND_B2, FP4_MAX_OPERANDS };
 
 typedef struct fp4_input {
     int64_t rows; /* of all batches */
@@ -17,7 +14,7 @@ typedef struct fp4_inputs {
     fp4_task task;
     fp4_format format;
     int count; /* of operands */
-    fp4_input operands[FP4_MAX_OPERANDS];
+    fp4_input operands[FP4_OPERAND_COUNT];
     uint16_t *a_bf16; /* mxfp4-mm only; operand A is what mx-even makes of it */
     int has_factors;
     float factors[2];

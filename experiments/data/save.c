@@ -28,7 +28,7 @@ static fp4_array stack(fp4_element element, const void *values, int64_t batches,
 }
 
 static fp4_status put_operand(saving *to, const fp4_inputs *inputs, int operand, fp4_error *error) {
-    static const char *const names[FP4_MAX_OPERANDS] = {"a", "b", "b2"};
+    static const char *const names[FP4_OPERAND_COUNT] = {"a", "b", "b2"};
     fp4_shape shape = inputs->task.shape;
     int is_given = operand < inputs->count && (operand != FP4_OPERAND_A || !inputs->a_bf16);
     fp4_input input = is_given ? inputs->operands[operand] : (fp4_input){0};
@@ -48,7 +48,7 @@ static fp4_status put_all(saving *to, const fp4_inputs *inputs, const void *outp
                           fp4_error *error) {
     fp4_shape shape = inputs->task.shape;
     FP4_TRY(fp4_make_directories(to->folder, error));
-    for (int i = 0; i < FP4_MAX_OPERANDS; i++)
+    for (int i = 0; i < FP4_OPERAND_COUNT; i++)
         FP4_TRY(put_operand(to, inputs, i, error));
     FP4_TRY(
         put(to, "a", ".npy", stack(FP4_ELEMENT_BF16, inputs->a_bf16, 1, shape.m, shape.k), error));

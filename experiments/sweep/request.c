@@ -28,6 +28,17 @@ fp4_status fp4_request_add_plugin(fp4_request *request, const char *path, fp4_er
     return fp4_request_set(request->plugins[request->plugin_count++], FP4_MAX_PATH, path, error);
 }
 
+fp4_status fp4_request_use_files(fp4_request *request, const fp4_operand_files *files,
+                                 fp4_error *error) {
+    request->data = 1U << FP4_DATA_OWN;
+    request->files = *files;
+    for (int i = 0; i < FP4_OPERAND_COUNT; i++)
+        if (files->operands[i].name)
+            FP4_TRY(fp4_request_set(request->file_names[i], FP4_MAX_PATH, files->operands[i].name,
+                                    error));
+    return FP4_OK;
+}
+
 static fp4_setting *find_or_add(fp4_request *request, const char *name, size_t length) {
     for (int i = 0; i < FP4_MAX_SETTINGS; i++) {
         fp4_setting *setting = &request->settings[i];

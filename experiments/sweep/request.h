@@ -13,6 +13,9 @@
 #define FP4_MAX_PATH 4096
 #define FP4_MAX_ROWS (1 << 20)
 
+/* Beside the generated kinds: the operands in the request's files. */
+#define FP4_DATA_OWN FP4_DATA_COUNT
+
 /* The values to try for a parameter, in every selected variant that has it. */
 typedef struct fp4_setting {
     char name[48];
@@ -22,7 +25,7 @@ typedef struct fp4_setting {
 
 /* Plain data, so that a worker process can share it. It is large: keep it off the stack. */
 typedef struct fp4_request {
-    unsigned data;      /* a bit for each fp4_data */
+    unsigned data;      /* a bit for each fp4_data, or the bit FP4_DATA_OWN alone */
     unsigned protocols; /* a bit for each fp4_protocol; with none, rows are only checked */
     uint64_t seed;
     int wants_bf16;  /* from the NVFP4 problems */
@@ -35,11 +38,19 @@ typedef struct fp4_request {
     fp4_setting settings[FP4_MAX_SETTINGS];
     char plugins[FP4_MAX_PLUGINS][FP4_MAX_PATH];
     char save_to[FP4_MAX_PATH]; /* if set, a folder for the only row's operands and output */
+
+    /* With FP4_DATA_OWN. The names in `files` are unused, since pointers cannot be shared. The
+     * files decide the suite, except that without an A each of its items gives an M. */
+    fp4_operand_files files;
+    char file_names[FP4_OPERAND_COUNT][FP4_MAX_PATH];
     fp4_suite suite;
 } fp4_request;
 
 fp4_status fp4_request_add_pattern(fp4_request *request, const char *glob, fp4_error *error);
 fp4_status fp4_request_add_plugin(fp4_request *request, const char *path, fp4_error *error);
+
+fp4_status fp4_request_use_files(fp4_request *request, const fp4_operand_files *files,
+                                 fp4_error *error);
 
 /* "NAME=V1,V2,...", or several of those with spaces between, as in a row's `config`. */
 fp4_status fp4_request_add_settings(fp4_request *request, const char *text, fp4_error *error);

@@ -47,8 +47,10 @@ static fp4_status make_cases(const fp4_stage *stage, material *from, int count, 
         fp4_case *test = &from->cases[from->ready];
         fp4_case_free(test);
         FP4_TRY(fp4_inputs_create(&stage->task, &test->inputs, error));
-        FP4_TRY(fp4_generate(&test->inputs, from->kind, stage->sweep->request.seed, from->ready,
-                             error));
+        uint64_t seed = stage->sweep->request.seed;
+        FP4_TRY(from->kind == FP4_DATA_OWN
+                    ? fp4_own_data_fill(stage->own, &test->inputs, seed, from->ready, error)
+                    : fp4_generate(&test->inputs, from->kind, seed, from->ready, error));
         FP4_TRY(fp4_case_complete(test, error));
     }
     return FP4_OK;
@@ -156,13 +158,15 @@ static fp4_status time_queued(workshop *shop, fp4_protocol protocol, fp4_error *
 /* One row for each entry. FP4_PROTOCOL_COUNT only checks. */
 static fp4_status run_entries(workshop *shop, fp4_protocol protocol, fp4_error *error) {
     const fp4_stage *stage = shop->stage;
+    fp4_data kind = shop->current.kind;
+    const char *data = kind == FP4_DATA_OWN ? FP4_OWN_DATA_NAME : fp4_data_name(kind);
     int checks = protocol == FP4_PROTOCOL_COUNT;
     for (int64_t i = 0; i < stage->count; i++) {
         int64_t number = shop->next_row++;
         fp4_job *job = &shop->jobs[shop->queued];
         if (stage->sweep->done[number])
             continue;
-        if (fp4_stage_plan(stage, &stage->entries[i], number, fp4_data_name(shop->current.kind),
+        if (fp4_stage_plan(stage, &stage->entries[i], number, data,
                            checks ? "check" : fp4_protocol_name(protocol), job) != FP4_OK)
             return report_fault(shop, job, error);
         if (checks || !can_run(job))

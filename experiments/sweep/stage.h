@@ -3,6 +3,7 @@
 #ifndef FP4_EXPERIMENTS_SWEEP_STAGE_H
 #define FP4_EXPERIMENTS_SWEEP_STAGE_H
 
+#include "experiments/data/own.h"
 #include "experiments/sweep/entries.h"
 #include "experiments/sweep/sweep.h"
 
@@ -16,6 +17,7 @@ typedef struct fp4_target {
 typedef struct fp4_stage {
     fp4_sweep *sweep;
     const fp4_observer *observer;
+    const fp4_own_data *own;
     fp4_target *target;
     fp4_task task;
     const fp4_entry *entries;

@@ -12,6 +12,7 @@ typedef struct schedule {
     const fp4_catalog *catalog;
     const fp4_observer *observer;
     fp4_entries entries;
+    fp4_own_data own;
     fp4_target targets[FP4_MAX_TARGETS];
 } schedule;
 
@@ -79,6 +80,7 @@ static fp4_stage stage_at(schedule *all, const fp4_suite_item *item, int64_t fir
     fp4_dtype out_type = fp4_problem_describe(item->problem)->out_type;
     fp4_stage stage = {.sweep = all->sweep,
                        .observer = all->observer,
+                       .own = &all->own,
                        .target = &all->targets[listing->target],
                        .task = {.problem = item->problem,
                                 .shape = item->shape,
@@ -121,9 +123,44 @@ static fp4_status walk(schedule *all, int runs, fp4_sweep_extent *extent, fp4_er
     return FP4_OK;
 }
 
+static fp4_status warn_of_strays(const schedule *all, int operand, fp4_error *error) {
+    const char *name = all->sweep->request.file_names[operand];
+    int64_t strays = *name ? fp4_own_data_strays(&all->own, operand) : 0;
+    if (strays == 0)
+        return FP4_OK;
+    fp4_event event = {.kind = FP4_EVENT_NOTICE};
+    fp4_fail(&event.text, FP4_OK,
+             "warning: %.200s: %" PRId64 " of its block scales %s outside the range that every "
+             "kernel takes (%s), so a FAIL may be no fault of the kernel",
+             name, strays, strays == 1 ? "is" : "are",
+             all->own.problem == FP4_MXFP4_MM ? "E8M0 bytes 77 to 177, 255, and 0 on a zero block"
+                                              : "E4M3 bytes without a sign");
+    return all->observer->notify(all->observer->context, &event, error);
+}
+
+static fp4_status load_own_data(schedule *all, fp4_error *error) {
+    fp4_request *request = &all->sweep->request;
+    fp4_operand_files files = request->files;
+    for (int i = 0; i < FP4_OPERAND_COUNT; i++)
+        files.operands[i].name = *request->file_names[i] ? request->file_names[i] : NULL;
+    FP4_TRY(fp4_own_data_load(&all->own, &files, error));
+    request->suite.count = all->own.has_a ? 1 : request->suite.count;
+    for (int i = 0; i < request->suite.count; i++) {
+        fp4_suite_item *item = &request->suite.items[i];
+        int64_t m = all->own.has_a ? all->own.shape.m : item->shape.m;
+        *item = (fp4_suite_item){all->own.problem, all->own.shape};
+        item->shape.m = m;
+    }
+    for (int i = 0; i < FP4_OPERAND_COUNT; i++)
+        FP4_TRY(warn_of_strays(all, i, error));
+    return FP4_OK;
+}
+
 static fp4_status run(schedule *all, fp4_error *error) {
     const fp4_request *request = &all->sweep->request;
     fp4_event start = {.kind = FP4_EVENT_START};
+    if (request->data == 1U << FP4_DATA_OWN)
+        FP4_TRY(load_own_data(all, error));
     FP4_TRY(fp4_entries_select(request, all->catalog, &all->entries, error));
     FP4_TRY(open_targets(all, error));
     FP4_TRY(walk(all, 0, &start.extent, error));
@@ -144,6 +181,7 @@ fp4_status fp4_sweep_run(fp4_sweep *sweep, const fp4_catalog *catalog, const fp4
     fp4_status status = run(&all, error);
     close_targets(&all);
     free(all.entries.items);
+    fp4_pool_free(&all.own.pool);
     return status;
 }
 
