@@ -5,10 +5,14 @@
 /* Lane t of a quad holds values 32 t to 32 t + 31 as four words of eight. Widening a word gives
  * the pairs (0, 4), (1, 5), (2, 6) and (3, 7), and each pair fills positions 2 t and 2 t + 1 of
  * half an instruction. */
-int fp4_step_source(int position) {
+static int step_source(int position) {
     int pair = position / 8;
     int lane = position % 8 / 2;
     return 32 * lane + 8 * (pair / 4) + pair % 4 + 4 * (position % 2);
+}
+
+int fp4_step_source(int position) {
+    return step_source(position);
 }
 
 /* Past the end of K, a step holds zeros. */
@@ -16,8 +20,9 @@ static void gather_step(const fp4_matrix *matrix, int64_t row, int64_t first, fl
     float values[FP4_STEP] = {0};
     int64_t left = matrix->cols - first;
     fp4_matrix_values(matrix, row, first, left < FP4_STEP ? left : FP4_STEP, values);
+#pragma GCC unroll 128
     for (int position = 0; position < FP4_STEP; position++)
-        ordered[position] = values[fp4_step_source(position)];
+        ordered[position] = values[step_source(position)];
 }
 
 static void add_part(const fp4_summation *order, const fp4_tensor_core *core,
