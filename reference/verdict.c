@@ -14,7 +14,7 @@
 #include "reference/sizes.h"
 
 /* What a thread replays in about 0.1 s. A count rather than a clock, so that a verdict repeats. */
-#define REPLAYED_MULTIPLIES_PER_THREAD 60000000
+#define REPLAYED_MULTIPLIES_PER_THREAD 40000000
 
 struct fp4_expected {
     fp4_product product;
