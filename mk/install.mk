@@ -8,14 +8,21 @@ absolute_prefix = $(if $(filter /%,$(firstword $(PREFIX))),,$(CURDIR)/)$(PREFIX)
 # Before 1.0 any minor release may change the interface.
 SONAME = libfp4lab.so.$(basename $(VERSION))
 
-$(BUILD)/$(SONAME): $(BUILD)/libfp4lab.a mk/exports.map
-	$(call say,LINK,$@) $(CC) -shared $(LDFLAGS) -Wl,-soname,$(SONAME),--version-script=mk/exports.map \
-	    -Wl,--whole-archive $< -Wl,--no-whole-archive $(LDLIBS) $(FP4_LDLIBS) -o $@
+# What fp4lab.h declares. The harness stays in the command.
+PUBLIC = $(call objects,$(filter-out experiments/%,$(LIBRARY))) $(BUILD)/registry.o $(BUILD)/stamp.o
+PUBLIC_LDLIBS = $(LDLIBS) $(filter-out $(JANSSON),$(FP4_LDLIBS))
+
+$(BUILD)/lib/libfp4lab.a: $(PUBLIC) $(BUILD)/flags/link
+	$(call say,AR,$@) mkdir -p $(@D) && rm -f $@ && $(AR) qcs $@ $(PUBLIC)
+
+$(BUILD)/lib/$(SONAME): $(PUBLIC) $(BUILD)/flags/link mk/exports.map
+	$(call say,LINK,$@) mkdir -p $(@D) && $(CC) -shared $(LDFLAGS) $(PUBLIC) $(PUBLIC_LDLIBS) \
+	    -Wl,-soname,$(SONAME),--version-script=mk/exports.map,--no-undefined -o $@
 
 ## install: the command, the library and its header, under PREFIX
-install: $(BUILD)/fp4lab $(BUILD)/$(SONAME)
+install: $(BUILD)/fp4lab $(BUILD)/lib/libfp4lab.a $(BUILD)/lib/$(SONAME)
 	$(call say,INSTALL,$(subst ',,$(DESTDIR)$(PREFIX))) sh mk/install.sh $(BUILD) $(root) \
-	    $(call quote,$(absolute_prefix)) $(VERSION) $(call quote,$(FP4_LDLIBS) $(LDLIBS))
+	    $(call quote,$(absolute_prefix)) $(VERSION) $(call quote,$(strip $(PUBLIC_LDLIBS)))
 
 ## uninstall: remove what 'install' put under PREFIX
 uninstall:

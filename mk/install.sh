@@ -6,9 +6,9 @@ soname=libfp4lab.so.${version%.*}
 umask 022
 
 install -D "$build/fp4lab" "$to/bin/fp4lab"
-install -D "$build/$soname" "$to/lib/$soname"
+install -D "$build/lib/$soname" "$to/lib/$soname"
 ln -sf "$soname" "$to/lib/libfp4lab.so"
-install -m 644 "$build/libfp4lab.a" "$to/lib"
+install -m 644 "$build/lib/libfp4lab.a" "$to/lib"
 
 # The headers move into a folder of their own, so their includes follow.
 put_header() {

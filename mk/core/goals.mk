@@ -1,5 +1,5 @@
 # What people ask make for. 'make help' prints the comments that start with two hashes.
-.PHONY: all setup demo test sanitize clean help
+.PHONY: all setup demo test sanitize check-clang clean help
 
 ## all: build/fp4lab, for every target that has a compiler
 all: $(BUILD)/fp4lab
@@ -26,6 +26,10 @@ sanitize:
 	UBSAN_OPTIONS=abort_on_error=1:print_stacktrace=1 \
 	$(MAKE) test BUILD=$(BUILD)/sanitize CUDA_BUILD=$(CUDA_BUILD) LDFLAGS='$(SANITIZE)' \
 	    CFLAGS='-O1 -g -fno-omit-frame-pointer $(SANITIZE)'
+
+## check-clang: build the command with clang too, which warns of other things than gcc
+check-clang:
+	@$(MAKE) BUILD=$(BUILD)/clang CC=clang NVCC= CFLAGS=-O1 WERROR=-Werror
 
 ## clean: remove build/
 clean:
