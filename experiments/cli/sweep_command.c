@@ -140,7 +140,7 @@ int fp4_sweep_command(int argc, char **argv, fp4_sweep_mode mode, fp4_error *err
     fp4_sweep_options *options = NULL;
     fp4_status status = fp4_sweep_options_parse(argc, argv, mode, &options, error);
     session run = {
-        .table = {options}, .is_terminal = isatty(STDERR_FILENO), .start = fp4_seconds()};
+        .table.options = options, .is_terminal = isatty(STDERR_FILENO), .start = fp4_seconds()};
     run.next_progress =
         run.start + (run.is_terminal ? TERMINAL_PROGRESS_SECONDS : LOG_PROGRESS_SECONDS);
     if (status == FP4_OK)
