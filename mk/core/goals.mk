@@ -29,7 +29,7 @@ sanitize:
 
 ## check-clang: build the command with clang too, which warns of other things than gcc
 check-clang:
-	@$(MAKE) BUILD=$(BUILD)/clang CC=clang NVCC= CFLAGS=-O1 WERROR=-Werror
+	@$(MAKE) BUILD=$(BUILD)/clang CC=clang-14 NVCC= CFLAGS=-O1 WERROR=-Werror
 
 ## clean: remove build/
 clean:

@@ -44,12 +44,14 @@ endif
 
 tidy_flags.c = -std=c11 $(FP4_CPPFLAGS) $(call cuda_headers,$<) \
     $(if $(filter reference/status.c,$<),,-include mk/analyzer.h)
+# branch-clone takes any two asm statements as equal.
+tidy_checks.cu = --checks=-bugprone-branch-clone
 tidy_flags.cu = -x cuda -std=c++20 -I. --cuda-path=$(CUDA_ROOT) --cuda-gpu-arch=sm_90a \
     --cuda-device-only -nocudalib -isystem $(CUDA_INCLUDE)/cccl -Wno-unknown-cuda-version \
     -Xclang -target-sdk-version=$(NVCC_RELEASE)
 $(BUILD)/lint/%.ok: % .clang-tidy $(wildcard tests/.clang-tidy) mk/core/lint.mk mk/analyzer.h
 	@mkdir -p $(@D) && sh mk/includes.sh $< | sed 's|.*|$@: &\n&:|' >$(@:.ok=.d)
-	$(call say,TIDY,$<) $(CLANG_TIDY) --quiet $< -- $(tidy_flags$(suffix $<)) >$@.log 2>&1 || \
+	$(call say,TIDY,$<) $(CLANG_TIDY) --quiet $(tidy_checks$(suffix $<)) $< -- $(tidy_flags$(suffix $<)) >$@.log 2>&1 || \
 	    { grep 'error: ' $@.log; echo "The whole account is in $@.log"; exit 1; }
 	@mv $@.log $@
 -include $(TIDIED:%=$(BUILD)/lint/%.d)
