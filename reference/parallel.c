@@ -58,13 +58,14 @@ void fp4_parallel_for(int64_t count, int64_t grain, int threads, fp4_loop_body b
         return;
     loop shared = {count, fp4_min(fp4_max(grain, 1), count), body, context, 0, 0};
     int64_t ranges = fp4_divide_up(count, shared.grain);
-    int64_t wanted = ranges > 1 ? fp4_min(fp4_thread_count(threads), ranges) - 1 : 0, started = 0;
-    pthread_t *helpers = wanted > 0 ? calloc((size_t)wanted, sizeof *helpers) : NULL;
+    size_t wanted = ranges > 1 ? (size_t)fp4_min(fp4_thread_count(threads), ranges) - 1 : 0;
+    size_t started = 0;
+    pthread_t *helpers = wanted > 0 ? calloc(wanted, sizeof *helpers) : NULL;
     while (helpers && started < wanted &&
            pthread_create(&helpers[started], NULL, work, &shared) == 0)
         started++;
     work(&shared);
-    for (int64_t i = 0; i < started; i++)
+    for (size_t i = 0; i < started; i++)
         pthread_join(helpers[i], NULL);
     free(helpers);
 }

@@ -8,24 +8,21 @@
 #include "reference/parallel.h"
 #include "reference/sizes.h"
 
-/* A tile's sums and unpacked rows come to about 750 KB. */
-enum { MAX_TILE_ROWS = 256, TILE_COLS = 256, ROW_STEP = 8 };
+/* The largest tile's sums and unpacked rows come to 750 KB, and the smallest's to 40 KB. */
+enum { LARGEST_SIDE = FP4_MAX_TILE_COLS, SMALLEST_SIDE = 32, ROW_STEP = 8 };
 
 /* The odd cache line keeps rows out of each other's sets. */
 static int64_t sums_stride(int64_t cols) {
     return cols + 8;
 }
 
-fp4_tiling fp4_tiling_plan(int64_t m, int64_t n, int gated, int workers) {
-    int sides = gated ? 2 : 1;
-    m = fp4_max(m, 1);
-    n = fp4_max(n, 1);
-    /* Every tile unpacks its own rows of A and B, so tiles are as large as the workers allow. */
+/* Tiles of at most `side` rows of A and `side` rows of the Bs together. */
+static fp4_tiling cut(int64_t m, int64_t n, int sides, int workers, int64_t side) {
     int64_t panels = fp4_divide_up(n, FP4_LANES);
-    int64_t down = fp4_max(fp4_divide_up(m, MAX_TILE_ROWS), workers / panels);
+    int64_t down = fp4_max(fp4_divide_up(m, side), workers / panels);
     fp4_tiling tiling = {.rows = fp4_min(fp4_round_up(fp4_divide_up(m, down), ROW_STEP), m)};
     tiling.down = fp4_divide_up(m, tiling.rows);
-    int64_t tiles = fp4_round_up(tiling.down * fp4_divide_up(n, TILE_COLS / sides), workers);
+    int64_t tiles = fp4_round_up(tiling.down * fp4_divide_up(n, side / sides), workers);
     tiling.cols = fp4_divide_up(panels, tiles / tiling.down) * FP4_LANES;
     tiling.count = tiling.down * fp4_divide_up(n, tiling.cols);
     int64_t per_row = (int64_t)sizeof(fp4_unpacked_row) +
@@ -33,6 +30,18 @@ fp4_tiling fp4_tiling_plan(int64_t m, int64_t n, int gated, int workers) {
     int64_t ranges = (tiling.rows + sides * tiling.cols) * (int64_t)sizeof(fp4_row_range);
     tiling.scratch_bytes = fp4_round_up(tiling.rows * per_row + ranges, FP4_SCRATCH_ALIGNMENT);
     return tiling;
+}
+
+/* Every tile unpacks its own rows of A and B, so tiles are as large as the workers and the memory
+ * allow. */
+fp4_tiling fp4_tiling_plan(int64_t m, int64_t n, int64_t k, int gated, int workers) {
+    int sides = gated ? 2 : 1;
+    int64_t code_bytes = (m + sides * n) * (k / 2);
+    for (int64_t side = LARGEST_SIDE;; side -= SMALLEST_SIDE) {
+        fp4_tiling tiling = cut(fp4_max(m, 1), fp4_max(n, 1), sides, workers, side);
+        if (tiling.scratch_bytes <= code_bytes / workers || side == SMALLEST_SIDE)
+            return tiling;
+    }
 }
 
 typedef struct byte_range {
@@ -54,10 +63,11 @@ static byte_range range_of(const uint8_t *bytes, int64_t count, uint8_t mask) {
     return (byte_range){least, most};
 }
 
-/* Quantizers give a block of zeros the least scale there is, which says nothing about the row. */
-static uint8_t least_e8m0_in_use(const fp4_matrix *matrix, int64_t row, uint8_t most) {
+/* Quantizers give a block of zeros the least scale there is, which says nothing about the row.
+ * Gives the byte of NaN for a row of zeros. */
+static uint8_t least_e8m0_in_use(const fp4_matrix *matrix, int64_t row) {
     const uint8_t *scales = fp4_row_scales(matrix, row);
-    uint8_t least = most;
+    uint8_t least = UINT8_MAX;
     for (int64_t i = 0; i < fp4_row_blocks(matrix); i++) {
         if (scales[i] >= least)
             continue;
@@ -74,11 +84,11 @@ static fp4_row_range row_range(const fp4_matrix *matrix, int64_t row) {
     const double *values = fp4_scale_table(matrix->format);
     byte_range bytes =
         range_of(fp4_row_scales(matrix, row), fp4_row_blocks(matrix), is_mx ? 0xFF : 0x7F);
-    double largest = 6 * values[bytes.most];
-    if (isnan(largest) || matrix->cols == 0) /* its sums are all NaN, or all 0 */
-        return (fp4_row_range){0, 0};
     if (is_mx && bytes.least == 0)
-        bytes.least = least_e8m0_in_use(matrix, row, bytes.most);
+        bytes.least = least_e8m0_in_use(matrix, row);
+    double largest = 6 * values[bytes.most];
+    if (isnan(largest) || bytes.least > bytes.most) /* its sums are all NaN, or all 0 */
+        return (fp4_row_range){0, 0};
     /* The last place of the least scale. An E4M3 binade starts at 8 of its last places. */
     double step = is_mx ? values[bytes.least] : values[fp4_max(bytes.least & 0x78, 8)] / 8;
     return (fp4_row_range){largest, largest / (step / 2)};
@@ -159,7 +169,8 @@ fp4_status fp4_for_each_tile(const fp4_product *product, int tiles_held, int thr
     /* A thread is worth starting for a few million multiplies. */
     double shares = 1 + (double)m * (double)n * ((double)product->a.cols + 256) / 4e6;
     int workers = (int)fmin(fp4_thread_count(threads), shares);
-    tile_loop loop = {fp4_tiling_plan(m, n, product->gated, workers), NULL, 0, visit, context};
+    tile_loop loop = {fp4_tiling_plan(m, n, product->a.cols, product->gated, workers), NULL, 0,
+                      visit, context};
     workers = (int)fp4_min(workers, loop.tiling.count);
     loop.bytes_per_worker = tiles_held * loop.tiling.scratch_bytes;
     loop.scratch = aligned_alloc(FP4_SCRATCH_ALIGNMENT, (size_t)(workers * loop.bytes_per_worker));

@@ -4,7 +4,7 @@
 
 #include "reference/simd/simd.h"
 
-enum { FP4_MAX_TILE_COLS = 512, FP4_SCRATCH_ALIGNMENT = 64 };
+enum { FP4_MAX_TILE_COLS = 256, FP4_SCRATCH_ALIGNMENT = 64 };
 
 typedef struct fp4_tiling {
     int64_t rows, cols;    /* of a whole tile */
@@ -12,8 +12,9 @@ typedef struct fp4_tiling {
     int64_t scratch_bytes; /* that one tile needs: a multiple of FP4_SCRATCH_ALIGNMENT */
 } fp4_tiling;
 
-/* Cuts [m, n] into tiles that fit the cache and keep `workers` busy. */
-fp4_tiling fp4_tiling_plan(int64_t m, int64_t n, int gated, int workers);
+/* Cuts [m, n] into tiles that fit the cache and keep `workers` busy. Their scratch together is
+ * no more than the operands, or 48 KB each if that is more. */
+fp4_tiling fp4_tiling_plan(int64_t m, int64_t n, int64_t k, int gated, int workers);
 
 /* Writes one tile of `c`, with the bits of fp4_gemm_at. */
 void fp4_gemm_tile(const fp4_simd *simd, const fp4_tiling *tiling, const fp4_product *product,

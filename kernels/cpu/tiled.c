@@ -10,7 +10,7 @@ enum { DETAIL_ISA };
 
 static fp4_tiling tiling_of(const fp4_plan *plan) {
     fp4_shape shape = plan->task.shape;
-    return fp4_tiling_plan(shape.m, shape.n, plan->task.problem == FP4_NVFP4_DUAL,
+    return fp4_tiling_plan(shape.m, shape.n, shape.k, plan->task.problem == FP4_NVFP4_DUAL,
                            (int)fp4_divide_up(plan->device->units, shape.l));
 }
 

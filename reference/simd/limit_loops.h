@@ -17,7 +17,7 @@ static TARGET void read_only(const void *memory, int64_t bytes) {
     int64_t length = bytes / (STREAMS * VECTOR_BYTES) * VECTOR_BYTES;
     i32s seen = {0};
     for (int64_t at = 0; at < length; at += VECTOR_BYTES) {
-#pragma GCC unroll 16
+        UNROLLED
         for (int stream = 0; stream < STREAMS; stream++) {
             i32s loaded;
             memcpy(&loaded, from + stream * length + at, sizeof loaded);
@@ -35,15 +35,15 @@ static TARGET int64_t multiply_only(int64_t rounds) {
     enum { CHAINS = 12 };
     i32s chains[CHAINS];
     i8s factor = (i8s)dot_start((int32_t)(rounds & 0x7F7F));
-#pragma GCC unroll 16
+    UNROLLED
     for (int i = 0; i < CHAINS; i++)
         chains[i] = dot_start(i + 1);
     for (int64_t round = 0; round < rounds; round++) {
-#pragma GCC unroll 16
+        UNROLLED
         for (int i = 0; i < CHAINS; i++)
             chains[i] = dot_add(chains[i], (i8s)chains[i], factor);
     }
-#pragma GCC unroll 16
+    UNROLLED
     for (int i = 0; i < CHAINS; i++)
         use(chains[i]);
     return rounds * CHAINS * VECTOR_BYTES;

@@ -10,7 +10,7 @@ typedef uint32_t u32s __attribute__((vector_size(VECTOR_BYTES)));
 
 INLINE i8s look_up(const int8_t table[16], i8s indices) {
     i8s found = {0};
-#pragma GCC unroll 16
+    UNROLLED
     for (int8_t i = 0; i < 16; i++)
         found |= (indices == i) & table[i];
     return found;

@@ -150,7 +150,7 @@ INLINE void round_batch(thresholds past, const float *restrict x, uint8_t *restr
         i16s half, code = {0};
         memcpy(&half, halves + i, sizeof half);
         i16s magnitude = half & INT16_MAX;
-#pragma GCC unroll 16
+        UNROLLED
         for (int j = 0; j < 7; j++)
             code -= magnitude > past.midpoints[j];
         code |= half >> 15 & (magnitude > past.sign) & 8;

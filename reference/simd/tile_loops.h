@@ -29,7 +29,7 @@ INLINE i32s load_codes(const uint8_t *from, int64_t available) {
         memcpy(&packed, from, VECTOR_BYTES);
         return packed;
     }
-#pragma GCC unroll 16
+    UNROLLED
     for (int64_t i = 0; i < LANES; i++) {
         int32_t word = 0;
         if (4 * i < available)
@@ -51,7 +51,7 @@ INLINE void unpack_row(const stretch *s, const fp4_matrix *a, int64_t row, int64
     int32_t biased[FP4_STRETCH / 8];
     for (int64_t at = 0; at < bytes; at += VECTOR_BYTES) {
         i32s packed = load_codes(codes + at, bytes - at), running = dot_start(0);
-#pragma GCC unroll 16
+        UNROLLED
         for (int nibble = 0; nibble < 2; nibble++) {
             i8s values = expand(s->a_codes, packed, nibble);
             memcpy(to->codes[nibble] + at, &values, sizeof values);
@@ -62,7 +62,7 @@ INLINE void unpack_row(const stretch *s, const fp4_matrix *a, int64_t row, int64
     }
     for (int64_t block = 0; block < s->blocks; block++) {
         int32_t offset = 0;
-#pragma GCC unroll 16
+        UNROLLED
         for (int i = 0; i < size / 8; i++)
             offset -= biased[block * (size / 8) + i];
         to->offsets[block] = offset;
@@ -72,16 +72,25 @@ INLINE void unpack_row(const stretch *s, const fp4_matrix *a, int64_t row, int64
 
 /* Each round moves one bit of the row number into the lane number. */
 INLINE void transpose(i32s rows[LANES]) {
-#pragma GCC unroll 16
+    UNROLLED
     for (int round = 0; round < __builtin_ctz(LANES); round++) {
         i32s mixed[LANES];
-#pragma GCC unroll 16
+        UNROLLED
         for (int i = 0; i < LANES; i++)
             mixed[i] = interleave(rows[i / 2], rows[i / 2 + LANES / 2], i % 2);
-#pragma GCC unroll 16
+        UNROLLED
         for (int i = 0; i < LANES; i++)
             rows[i] = mixed[i];
     }
+}
+
+/* A panel reads a few cache lines from each of many rows, which the hardware does not foresee. */
+INLINE void prefetch_stretch(const stretch *s, const fp4_matrix *b, int64_t row, int64_t size) {
+    if (row >= b->rows)
+        return;
+    __builtin_prefetch(fp4_row_scales(b, row) + s->first_block, 0, 2);
+    for (int64_t at = 0; at < s->blocks * size / 2; at += 64)
+        __builtin_prefetch(fp4_row_codes(b, row) + s->first_block * size / 2 + at, 0, 2);
 }
 
 /* Lanes past the last row of B repeat it. */
@@ -93,17 +102,18 @@ INLINE void unpack_panel(const stretch *s, const fp4_matrix *b, int64_t col, int
         int64_t row = fp4_min(col + lane, b->rows - 1);
         const uint8_t *scales = fp4_row_scales(b, row) + s->first_block;
         codes[lane] = fp4_row_codes(b, row) + s->first_block * size / 2;
+        prefetch_stretch(s, b, row + FP4_LANES, size);
         for (int64_t block = 0; block < s->blocks; block++)
             to->scales[block][lane / (LANES / 2)][lane % (LANES / 2)] =
                 s->scale_values[scales[block] & s->scale_mask];
     }
     for (int64_t at = 0; at < bytes; at += VECTOR_BYTES) {
         i32s words[LANES];
-#pragma GCC unroll 16
+        UNROLLED
         for (int lane = 0; lane < LANES; lane++)
             words[lane] = load_codes(codes[lane] + at, bytes - at);
         transpose(words);
-#pragma GCC unroll 16
+        UNROLLED
         for (int i = 0; i < 2 * LANES; i++)
             to->codes[at / 4 + i / 2][i % 2] = expand(s->b_codes, words[i / 2], i % 2);
     }
@@ -112,13 +122,13 @@ INLINE void unpack_panel(const stretch *s, const fp4_matrix *b, int64_t col, int
 /* The rows take turns, so that no instruction waits for the one before. */
 INLINE void block_dots(const fp4_unpacked_row *a, int rows, const panel *b, int64_t block, int size,
                        i32s *running) {
-#pragma GCC unroll 16
+    UNROLLED
     for (int r = 0; r < rows; r++)
         running[r] = dot_start(a[r].offsets[block]);
-#pragma GCC unroll 16
+    UNROLLED
     for (int i = 0; i < size / 4; i++) {
         int64_t word = block * (size / 8) + i / 2;
-#pragma GCC unroll 16
+        UNROLLED
         for (int r = 0; r < rows; r++) {
             int32_t four;
             memcpy(&four, a[r].codes[i % 2] + 4 * word, sizeof four);
@@ -130,7 +140,7 @@ INLINE void block_dots(const fp4_unpacked_row *a, int rows, const panel *b, int6
 INLINE void multiply_rows(const stretch *s, const fp4_unpacked_row *a, int rows, const panel *b,
                           int size, double *sums, int64_t stride) {
     f64s held[2 * TILE_ROWS];
-#pragma GCC unroll 16
+    UNROLLED
     for (int64_t i = 0; i < 2L * rows; i++) {
         f64s so_far = {0};
         if (s->first_block > 0)
@@ -140,16 +150,16 @@ INLINE void multiply_rows(const stretch *s, const fp4_unpacked_row *a, int rows,
     for (int64_t block = 0; block < s->blocks; block++) {
         i32s running[TILE_ROWS];
         block_dots(a, rows, b, block, size, running);
-#pragma GCC unroll 16
+        UNROLLED
         for (int r = 0; r < rows; r++) {
             i32s dot = dot_total(running[r]);
-#pragma GCC unroll 16
+            UNROLLED
             for (int half = 0; half < 2; half++)
                 held[2 * r + half] = multiply_add(widen(dot, half) * b->scales[block][half],
                                                   a[r].scales[block], held[2 * r + half]);
         }
     }
-#pragma GCC unroll 16
+    UNROLLED
     for (int64_t i = 0; i < 2L * rows; i++) {
         f64s total = held[i];
         memcpy(sums + i / 2 * stride + i % 2 * (LANES / 2), &total, sizeof total);

@@ -9,6 +9,15 @@
 
 #define INLINE static inline __attribute__((always_inline)) TARGET
 
+/* For loops whose count is a constant once they are inlined, so that their arrays become registers.
+ * Given a number, clang would unroll them before that. */
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wpass-failed"
+#define UNROLLED _Pragma("clang loop unroll(full)")
+#else
+#define UNROLLED _Pragma("GCC unroll 32")
+#endif
+
 enum { LANES = VECTOR_BYTES / 4 };
 
 typedef int8_t i8s __attribute__((vector_size(VECTOR_BYTES)));

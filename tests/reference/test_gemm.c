@@ -10,7 +10,8 @@
 
 static void *tiled_outputs(const fp4_simd *simd, const fp4_product *product, int workers) {
     int64_t m = product->a.rows, n = product->b[0].rows;
-    fp4_tiling tiling = fp4_tiling_plan(m, n, product->gated, workers);
+    /* Planned as for a long K, whose tiles are the largest. fp4_gemm's are small here. */
+    fp4_tiling tiling = fp4_tiling_plan(m, n, 1 << 16, product->gated, workers);
     void *c = scratch_memory(m * n * fp4_dtype_size(product->out_type));
     void *scratch = aligned_alloc(FP4_SCRATCH_ALIGNMENT, (size_t)tiling.scratch_bytes);
     memset(scratch, 0xFF, (size_t)tiling.scratch_bytes);
@@ -104,7 +105,12 @@ Test(gemm, tiles_cover_the_output_within_their_limits) {
     for (int trial = 0; trial < 20000; trial++) {
         int64_t m = 1 + fp4_random_below(&random, 1 << trial % 21);
         int64_t n = 1 + fp4_random_below(&random, 1 << trial % 19);
-        fp4_tiling t = fp4_tiling_plan(m, n, trial % 2, 1 + fp4_random_below(&random, 200));
+        int64_t k = 64 << fp4_random_below(&random, 10);
+        int workers = 1 + fp4_random_below(&random, 200), gated = trial % 2;
+        fp4_tiling t = fp4_tiling_plan(m, n, k, gated, workers);
+        FP4_REQUIRE(t.scratch_bytes <= 48000 ||
+                        workers * t.scratch_bytes <= (m + n + gated * n) * k / 2,
+                    "%dx%d takes too much memory", (int)m, (int)n);
         int64_t across = t.count / t.down;
         FP4_REQUIRE(t.down * t.rows >= m && (t.down - 1) * t.rows < m && across * t.cols >= n &&
                         (across - 1) * t.cols < n && t.cols <= FP4_MAX_TILE_COLS &&
