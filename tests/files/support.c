@@ -25,15 +25,15 @@ const char *expand(const char *format, ...) {
     char *rest = text;
     while (rest) {
         const char *part = strsep(&rest, "@");
-        result = fp4_pool_format(&files_pool, NULL, "%s%s%s", result, part,
-                                 rest ? fixture_path("") : "");
+        result =
+            fp4_pool_format(&files_pool, NULL, "%s%s%s", result, part, rest ? shell_path("") : "");
     }
     return result;
 }
 
 static const char *take_text(const char *name) {
-    const char *text = fixture_read(name);
-    cr_assert_eq(unlink(fixture_path(name)), 0);
+    const char *text = shell_read(name);
+    cr_assert_eq(unlink(shell_path(name)), 0);
     return text;
 }
 
@@ -45,8 +45,8 @@ outcome run_fp4lab(const char *arguments) {
         argv[i] = strsep(&rest, " ");
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_addopen(&actions, 1, fixture_path("1"), O_WRONLY | O_CREAT, 0600);
-    posix_spawn_file_actions_addopen(&actions, 2, fixture_path("2"), O_WRONLY | O_CREAT, 0600);
+    posix_spawn_file_actions_addopen(&actions, 1, shell_path("1"), O_WRONLY | O_CREAT, 0600);
+    posix_spawn_file_actions_addopen(&actions, 2, shell_path("2"), O_WRONLY | O_CREAT, 0600);
     pid_t child = 0;
     int status = 0;
     cr_assert_eq(
@@ -74,7 +74,7 @@ void expect_refusal(const char *words, const char *arguments) {
 }
 
 int count_files(void) {
-    DIR *folder = opendir(fixture_path(""));
+    DIR *folder = opendir(shell_path(""));
     int count = 0;
     while (folder && readdir(folder))
         count++;

@@ -1,4 +1,4 @@
-/* Running the command, and making files, in the scratch folder of tests/report/fixture.h. */
+/* Running the command, and making files, in the scratch folder of tests/support/shell.h. */
 #ifndef FP4_TESTS_FILES_SUPPORT_H
 #define FP4_TESTS_FILES_SUPPORT_H
 
@@ -16,7 +16,7 @@
 #endif
 
 extern fp4_pool files_pool;
-void files_close(void); /* a suite's .fini, with fixture_open as its .init */
+void files_close(void); /* a suite's .fini, with shell_open as its .init */
 
 /* Formats a text in which '@' stands for the scratch folder and a slash. */
 const char *expand(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -3,7 +3,7 @@
 #include "experiments/accuracy/accuracy.h"
 #include "tests/files/support.h"
 
-TestSuite(accuracy, .init = fixture_open, .fini = files_close);
+TestSuite(accuracy, .init = shell_open, .fini = files_close);
 
 /* Under mx-even the 5 becomes 4, whatever power of two scales the block. */
 static void write_block(const char *name, float scale, int rows) {
@@ -40,24 +40,24 @@ Test(accuracy, a_report_plots_it_and_keeps_a_label_as_text) {
     fp4_accuracy accuracy = {0};
     write_block("@x.npy", 1, 1);
     FP4_REQUIRE_OK(fp4_accuracy_add_weights(&accuracy, expand("@x.npy"), label, &error));
-    FP4_REQUIRE_OK(fp4_make_directories(fixture_path("accuracy"), &error));
-    FP4_REQUIRE_OK(fp4_accuracy_write(fixture_path(FP4_ACCURACY_FILE), &accuracy, &error));
-    FP4_REQUIRE_OK(fp4_accuracy_read_in(fixture_path(""), &accuracy, &error));
+    FP4_REQUIRE_OK(fp4_make_directories(shell_path("accuracy"), &error));
+    FP4_REQUIRE_OK(fp4_accuracy_write(shell_path(FP4_ACCURACY_FILE), &accuracy, &error));
+    FP4_REQUIRE_OK(fp4_accuracy_read_in(shell_path(""), &accuracy, &error));
     cr_expect_str_eq(accuracy.sets[0].data, label);
     fixture_add_ladder();
-    FP4_REQUIRE_OK(fp4_rows_write(fixture_path("times.csv"), &fixture_rows, &error));
+    FP4_REQUIRE_OK(fp4_rows_write(shell_path("times.csv"), &fixture_rows, &error));
     SUCCEEDS("report @ -o @out");
-    EXPECT_HAS(fixture_read("out/report.md"), "| mx-even | 20.00% (0.0%) |");
-    EXPECT_HAS(fixture_read("out/accuracy.svg"), "`echo`&lt;b>");
+    EXPECT_TEXT(shell_read("out/report.md"), "| mx-even | 20.00% (0.0%) |");
+    EXPECT_TEXT(shell_read("out/accuracy.svg"), "`echo`&lt;b>");
 }
 
 Test(accuracy, bad_weights_and_damaged_files_are_refused) {
     fp4_accuracy accuracy = {0};
     write_block("@x.npy", NAN, 1);
     FP4_REQUIRE_REFUSAL(fp4_accuracy_add_weights(&accuracy, expand("@x.npy"), "x", &error), "NaN");
-    const char *path = fixture_write("a.csv", "flushed,data,source,elements,recipe,relative_rms\n"
-                                              "0,x,y,32,mx-even,0.1\n");
+    const char *path = shell_write("a.csv", "flushed,data,source,elements,recipe,relative_rms\n"
+                                            "0,x,y,32,mx-even,0.1\n");
     FP4_REQUIRE_REFUSAL(fp4_accuracy_read(path, &accuracy, &error), "no row for nv-torchao");
-    path = fixture_write("a.csv", "data\n");
+    path = shell_write("a.csv", "data\n");
     FP4_REQUIRE_REFUSAL(fp4_accuracy_read(path, &accuracy, &error), "no column 'source'");
 }

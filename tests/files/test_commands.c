@@ -6,7 +6,7 @@
 
 #define GAUSS GOLDEN "gauss-bf16/"
 
-TestSuite(file_commands, .init = fixture_open, .fini = files_close);
+TestSuite(file_commands, .init = shell_open, .fini = files_close);
 
 Test(file_commands, quantize_writes_the_golden_files_and_no_stale_tensor_scale) {
     static const char *const parts[] = {"data", "scales", "global", "divisor"};
@@ -26,10 +26,10 @@ Test(file_commands, quantize_prints_the_error_it_introduced) {
     float values[64] = {6, 5, 0.125F, [32] = NAN};
     write_array("@x.npy", (fp4_array){FP4_ELEMENT_F32, 3, {2, 1, 32}, values, ""});
     const char *account = SUCCEEDS("quantize @x.npy --recipe mx-even -o @q");
-    EXPECT_HAS(account, "mxfp4 [2, 32] from f32 by mx-even");
+    EXPECT_TEXT(account, "mxfp4 [2, 32] from f32 by mx-even");
     /* 5 becomes 4 and 0.125 becomes 0: sqrt(1.015625 / 61.015625) = 0.129 */
-    EXPECT_HAS(account, "relative RMS 12.9% (SQNR 17.79 dB), RMS 0.178, largest 1; 3.12%");
-    EXPECT_HAS(account, "32 values are NaN or Inf");
+    EXPECT_TEXT(account, "relative RMS 12.9% (SQNR 17.79 dB), RMS 0.178, largest 1; 3.12%");
+    EXPECT_TEXT(account, "32 values are NaN or Inf");
 }
 
 Test(file_commands, a_calibrated_tensor_scale_is_used_as_given) {
@@ -52,7 +52,7 @@ Test(file_commands, quantize_that_fails_leaves_the_old_tensor_whole) {
     REFUSES("x.npy: K is 48, but mx-even needs a multiple of 32",
             "quantize @x.npy --recipe mx-even -o @q");
     REFUSES("x.npy: nv-vllm has no tensor scale", "quantize @x.npy --recipe nv-vllm -o @q");
-    cr_assert_eq(mkdir(fixture_path("q.global.npy"), 0700), 0);
+    cr_assert_eq(mkdir(shell_path("q.global.npy"), 0700), 0);
     REFUSES("q.global.npy: cannot write", "quantize " GAUSS "input.npy --recipe mx-even -o @q");
     SUCCEEDS("compare " GAUSS "nv-vllm @q");
 }

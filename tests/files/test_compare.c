@@ -3,7 +3,7 @@
 #include "reference/compare.h"
 #include "tests/files/support.h"
 
-TestSuite(compare, .init = fixture_open, .fini = files_close);
+TestSuite(compare, .init = shell_open, .fini = files_close);
 
 static fp4_comparison compare_floats(int rows, int cols, const float *expected, const float *got) {
     fp4_comparison comparison;
@@ -64,7 +64,7 @@ Test(compare, codes_under_nan_scales_and_signs_of_zero_do_not_count) {
     b.scales[2]++; /* of a block of zeros, so that no value shows it */
     write_matrix("@b", &b.matrix);
     const char *account = DIFFERS("compare @a @b");
-    EXPECT_HAS(account, "scale bytes that differ: 1; codes: 0, and 1 in the sign of 0");
+    EXPECT_TEXT(account, "scale bytes that differ: 1; codes: 0, and 1 in the sign of 0");
 }
 
 static void write_pair(const char *path, fp4_element element, const void *values) {
@@ -81,8 +81,8 @@ Test(compare, bare_16_bit_results_take_the_other_files_type) {
     DIFFERS("compare @f32.npy @bits.npy --out-type bf16");
     const char *as_bf16 = DIFFERS("compare @bits.npy @near.npy");
     const char *as_f16 = DIFFERS("compare @bits.npy @near.npy --out-type f16");
-    EXPECT_HAS(as_bf16, "ulps of bf16                 2");
-    EXPECT_HAS(as_f16, "ulps of f16                  2");
+    EXPECT_TEXT(as_bf16, "ulps of bf16                 2");
+    EXPECT_TEXT(as_f16, "ulps of f16                  2");
 }
 
 Test(compare, f32_counts_as_the_type_that_its_values_fit_and_f64_is_not_narrowed) {
@@ -92,8 +92,8 @@ Test(compare, f32_counts_as_the_type_that_its_values_fit_and_f64_is_not_narrowed
     write_pair("@d.npy", FP4_ELEMENT_F64, (double[]){1, 256 + 1e-9});
     const char *fitting = DIFFERS("compare @a.npy @b.npy");
     const char *finer = DIFFERS("compare @a.npy @c.npy");
-    EXPECT_HAS(fitting, "ulps of bf16                 1");
-    EXPECT_HAS(finer, "ulps of f32");
+    EXPECT_TEXT(fitting, "ulps of bf16                 1");
+    EXPECT_TEXT(finer, "ulps of f32");
     DIFFERS("compare @a.npy @d.npy");
 }
 

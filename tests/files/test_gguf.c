@@ -3,7 +3,7 @@
 
 #define LAYERS SAMPLES "layers.gguf"
 
-TestSuite(gguf, .init = fixture_open, .fini = files_close);
+TestSuite(gguf, .init = shell_open, .fini = files_close);
 
 Test(gguf, reads_bf16_and_both_fp4_types) {
     fp4_tensor floats = load_tensor(LAYERS ":float.weight", NULL);
@@ -73,7 +73,7 @@ Test(gguf, says_what_is_wrong_with_a_header) {
 
 Test(gguf, lists_a_type_that_is_newer_than_it) {
     patch("q8.weight", 20, 200, 4);
-    EXPECT_HAS(SUCCEEDS("inspect @x.gguf"), "type 200");
+    EXPECT_TEXT(SUCCEEDS("inspect @x.gguf"), "type 200");
 }
 
 Test(gguf, refuses_a_file_cut_anywhere_before_its_last_padding) {

@@ -3,7 +3,7 @@
 #include "experiments/files/npy.h"
 #include "tests/files/support.h"
 
-TestSuite(npy, .init = fixture_open, .fini = files_close);
+TestSuite(npy, .init = shell_open, .fini = files_close);
 
 Test(npy, reads_each_form_that_numpy_and_ml_dtypes_write) {
     static const char *const forms[] = {
@@ -68,11 +68,11 @@ Test(npy, says_how_to_save_what_it_cannot_read) {
     REFUSES("structured array; save", "inspect " SAMPLES "structured.npy");
     REFUSES("archive.npz: it is an .npz or .pt archive; save", "inspect " SAMPLES "archive.npz");
     REFUSES(".npz or .pt", "quantize " SAMPLES "archive.npz:x --recipe mx-even -o @q");
-    fixture_write("lfs.safetensors", "version https://git-lfs.github.com/spec/v1\n");
+    shell_write("lfs.safetensors", "version https://git-lfs.github.com/spec/v1\n");
     REFUSES("git lfs pull", "inspect @lfs.safetensors");
-    fixture_write("empty.npy", "");
+    shell_write("empty.npy", "");
     REFUSES("empty.npy: it is empty", "inspect @empty.npy");
-    cr_assert_eq(mkfifo(fixture_path("pipe.npy"), 0600), 0);
+    cr_assert_eq(mkfifo(shell_path("pipe.npy"), 0600), 0);
     REFUSES("not a regular file", "inspect @pipe.npy");
 }
 

@@ -1,6 +1,6 @@
 #include "tests/files/support.h"
 
-TestSuite(prefix, .init = fixture_open, .fini = files_close);
+TestSuite(prefix, .init = shell_open, .fini = files_close);
 
 static void write_zeros(const char *path, const char *type, const char *shape, int64_t bytes) {
     write_npy_header(path, expand("{'descr':'%s','fortran_order':False,'shape':(%s)}", type, shape),
@@ -23,7 +23,7 @@ Test(prefix, columns_per_scale_tell_the_format) {
         write_zeros("@q.data.npy", cases[i].type, expand("1,%d", cases[i].data_cols),
                     cases[i].data_cols);
         const char *listing = SUCCEEDS("inspect @q%s", cases[i].option);
-        EXPECT_HAS(listing, cases[i].listed);
+        EXPECT_TEXT(listing, cases[i].listed);
     }
 }
 
@@ -75,7 +75,7 @@ Test(prefix, inspect_flags_nan_and_negative_scales) {
     q.scales[2] = 0xB8;
     write_matrix("@q", &q.matrix);
     const char *listing = SUCCEEDS("inspect @q");
-    EXPECT_HAS(listing, "NaN scales: 2, the first in row 1, block 2; negative scales: 1");
+    EXPECT_TEXT(listing, "NaN scales: 2, the first in row 1, block 2; negative scales: 1");
 }
 
 static void shuffle(const char *part, const char *layout) {
@@ -130,5 +130,5 @@ Test(prefix, offsets_pass_2_to_the_32_elements) {
     write_zeros("@x.npy", "<u2", "65537,1,65536", INT64_C(65537) * 65536 * 2);
     poke_last("@x.npy", 0x40);
     const char *account = DIFFERS("compare @x.npy[65536] @q[65536]");
-    EXPECT_HAS(account, "(0, 65535)                       2               12");
+    EXPECT_TEXT(account, "(0, 65535)                       2               12");
 }

@@ -3,7 +3,7 @@
 
 #define LAYERS SAMPLES "layers.safetensors"
 
-TestSuite(safetensors, .init = fixture_open, .fini = files_close, .disabled = NEEDS_JANSSON);
+TestSuite(safetensors, .init = shell_open, .fini = files_close, .disabled = NEEDS_JANSSON);
 
 Test(safetensors, reads_the_four_conventions_by_layer_or_by_codes) {
     static const struct {
@@ -35,7 +35,7 @@ Test(safetensors, reads_the_four_conventions_by_layer_or_by_codes) {
 
 Test(safetensors, an_fp8_layer_is_not_fp4) {
     REFUSES("fp8.weight: its type is F8_E4M3", "dequantize " LAYERS ":fp8.weight -o @x.npy");
-    EXPECT_HAS(SUCCEEDS("inspect " LAYERS), "19 tensors, 7 with FP4 codes");
+    EXPECT_TEXT(SUCCEEDS("inspect " LAYERS), "19 tensors, 7 with FP4 codes");
 }
 
 Test(safetensors, an_index_picks_one_expert) {
@@ -72,11 +72,11 @@ Test(safetensors, a_lone_shard_does_not_drop_a_tensor_scale) {
 
 Test(safetensors, an_index_must_name_files_beside_it_that_hold_its_tensors) {
     write_safetensors_header("@s", "{}", 0);
-    fixture_write("i.json", "{\"weight_map\": {\"w\": \"sub/s\"}}");
+    shell_write("i.json", "{\"weight_map\": {\"w\": \"sub/s\"}}");
     REFUSES("not a plain file name", "inspect @i.json");
-    fixture_write("i.json", "{\"weight_map\": {\"w\": \"s\"}}");
+    shell_write("i.json", "{\"weight_map\": {\"w\": \"s\"}}");
     REFUSES("which lacks it", "inspect @i.json");
-    fixture_write("i.json", "{\"architectures\": []}");
+    shell_write("i.json", "{\"architectures\": []}");
     REFUSES("no weight_map", "inspect @i.json");
 }
 
@@ -136,9 +136,9 @@ Test(safetensors, writing_keeps_the_other_tensors_and_the_metadata) {
 }
 
 Test(safetensors, a_damaged_file_is_not_overwritten) {
-    fixture_write("m.safetensors", "half a download");
+    shell_write("m.safetensors", "half a download");
     REFUSES("m.safetensors", "dequantize " LAYERS ":quark -o @m.safetensors:w");
-    cr_expect_str_eq(fixture_read("m.safetensors"), "half a download");
+    cr_expect_str_eq(shell_read("m.safetensors"), "half a download");
 }
 
 Test(safetensors, inspect_says_why_a_layer_cannot_be_loaded_and_prints_no_control_codes) {
@@ -148,11 +148,11 @@ Test(safetensors, inspect_says_why_a_layer_cannot_be_loaded_and_prints_no_contro
         "\"\\u001b.weight_scale\":{\"dtype\":\"F8_E4M3\",\"shape\":[1,2],\"data_offsets\":[8,10]}}",
         10);
     const char *listing = SUCCEEDS("inspect @x");
-    EXPECT_HAS(listing, "do not make an nvfp4 tensor");
+    EXPECT_TEXT(listing, "do not make an nvfp4 tensor");
     EXPECT_LACKS(listing, "\x1b");
 }
 
-Test(no_jansson, says_what_the_build_lacks, .init = fixture_open, .fini = files_close,
+Test(no_jansson, says_what_the_build_lacks, .init = shell_open, .fini = files_close,
      .disabled = !NEEDS_JANSSON) {
     REFUSES("lacks jansson", "inspect " LAYERS);
     REFUSES("lacks jansson", "dequantize " SAMPLES "unpacked -o @x.safetensors");

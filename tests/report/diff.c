@@ -15,7 +15,7 @@ static void close_diff(void) {
     fixture_close();
 }
 
-TestSuite(diff, .init = fixture_open, .fini = close_diff);
+TestSuite(diff, .init = shell_open, .fini = close_diff);
 
 /* The rows added so far become the earlier run. */
 static void start_second_run(void) {

@@ -1,53 +1,14 @@
 #include "tests/report/fixture.h"
 
-#include <ftw.h>
 #include <stdio.h>
-#include <stdlib.h>
-
-#include "experiments/files/pool.h"
 
 const fp4_shape fixture_shapes[3] = {{4, 2880, 512, 1}, {16, 2112, 7168, 1}, {32, 4096, 512, 1}};
 fp4_rows fixture_rows;
 fp4_error fixture_error;
 
-static char folder[] = "/tmp/fp4lab-report-XXXXXX";
-static fp4_pool pool;
-
-void fixture_open(void) {
-    cr_assert_not_null(mkdtemp(folder));
-}
-
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {
-    (void)status, (void)kind, (void)walk;
-    return remove(path);
-}
-
 void fixture_close(void) {
-    nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
     fp4_rows_free(&fixture_rows);
-    fp4_pool_free(&pool);
-}
-
-const char *fixture_path(const char *name) {
-    return fp4_pool_format(&pool, NULL, "%s/%s", folder, name);
-}
-
-const char *fixture_write(const char *name, const char *text) {
-    FILE *file = fopen(fixture_path(name), "wb");
-    cr_assert(file && fputs(text, file) >= 0 && fclose(file) == 0);
-    return fixture_path(name);
-}
-
-const char *fixture_read(const char *name) {
-    enum { MOST = 1 << 21 };
-    char *text = fp4_pool_alloc(&pool, MOST + 1, 1, NULL);
-    FILE *file = fopen(fixture_path(name), "rb");
-    if (file) {
-        size_t count = fread(text, 1, MOST, file);
-        (void)fclose(file);
-        cr_assert_lt(count, MOST);
-    }
-    return text;
+    shell_close();
 }
 
 fp4_row *fixture_add(const char *step, fp4_shape shape, double microseconds) {

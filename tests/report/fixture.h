@@ -1,14 +1,10 @@
-/* Made-up rows and a scratch folder, for the tests of results and reports. */
+/* Made-up rows, for the tests of results and reports. */
 #ifndef FP4_TESTS_REPORT_FIXTURE_H
 #define FP4_TESTS_REPORT_FIXTURE_H
 
-#include <criterion/criterion.h>
-#include <string.h>
-
 #include "experiments/report/merge.h"
+#include "tests/support/shell.h"
 
-#define EXPECT_HAS(text, part)                                                                     \
-    cr_expect(strstr(text, part) != NULL, "no '%s' in:\n%.3000s", part, text)
 #define EXPECT_LACKS(text, part)                                                                   \
     cr_expect(strstr(text, part) == NULL, "'%s' is in:\n%.3000s", part, text)
 
@@ -18,13 +14,7 @@ extern const fp4_shape fixture_shapes[3];
 extern fp4_rows fixture_rows;
 extern fp4_error fixture_error;
 
-/* A suite's .init and .fini. What the functions below return lives until the latter. */
-void fixture_open(void);
-void fixture_close(void);
-
-const char *fixture_path(const char *name);
-const char *fixture_write(const char *name, const char *text); /* gives the path */
-const char *fixture_read(const char *name);                    /* "" if there is no such file */
+void fixture_close(void); /* a suite's .fini, with shell_open as its .init */
 
 /* Adds an exact, timed row of mxfp4-mm/hopper/<step> with a floor of 1. Good until the next. */
 fp4_row *fixture_add(const char *step, fp4_shape shape, double microseconds);

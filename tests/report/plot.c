@@ -7,11 +7,11 @@
 
 #include "tests/report/fixture.h"
 
-TestSuite(plot, .init = fixture_open, .fini = fixture_close);
+TestSuite(plot, .init = shell_open, .fini = fixture_close);
 
 static fp4_status attempt(fp4_plot plot, const char *name) {
     plot.y = plot.y ? plot.y : "median_us";
-    plot.file = fixture_path(name);
+    plot.file = shell_path(name);
     return fp4_plot_write(fixture_merge(), &plot, &fixture_error);
 }
 
@@ -27,10 +27,10 @@ Test(plot, it_draws_each_kind_of_file) {
     static const char *const kinds[][2] = {{"a.pdf", "%PDF"}, {"a.PNG", "PNG"}, {"a.svg", "<svg"}};
     for (int i = 0; i < FP4_COUNT(kinds); i++) {
         draw((fp4_plot){.x = i ? "m" : "shape", .series = "variant"}, kinds[i][0]);
-        EXPECT_HAS(fixture_read(kinds[i][0]), kinds[i][1]);
+        EXPECT_TEXT(shell_read(kinds[i][0]), kinds[i][1]);
     }
-    EXPECT_HAS(fixture_read("a.svg"), "time per call (µs)");
-    EXPECT_HAS(fixture_read("a.svg"), "Test Card");
+    EXPECT_TEXT(shell_read("a.svg"), "time per call (µs)");
+    EXPECT_TEXT(shell_read("a.svg"), "Test Card");
 }
 
 Test(plot, a_tunable_parameter_is_a_column_and_bars_span_the_noise) {
@@ -41,27 +41,23 @@ Test(plot, a_tunable_parameter_is_a_column_and_bars_span_the_noise) {
     }
     draw((fp4_plot){.x = "splits", .where = {"splits=2,4.0,16", "shape=4x*"}, .conditions = 2},
          "a.svg");
-    EXPECT_HAS(fixture_read("a.dat"), "\n2\t50\t45\t55\t2\n4\t25\t22.5\t27.5\t4\n16\t6.25\t");
+    EXPECT_TEXT(shell_read("a.dat"), "\n2\t50\t45\t55\t2\n4\t25\t22.5\t27.5\t4\n16\t6.25\t");
 }
 
 Test(plot, the_script_beside_it_draws_it_again_whatever_its_name) {
     fixture_add_ladder();
     draw((fp4_plot){.x = "m", .series = "variant", .title = "\"`>ran`"}, "<it's `odd`.svg");
-    cr_assert_eq(rename(fixture_path("<it's `odd`.gp"), fixture_path("again.gp")), 0);
-    cr_assert_eq(remove(fixture_path("<it's `odd`.svg")), 0);
-    cr_assert_eq(chdir(fixture_path("")), 0);
-    /* NOLINTNEXTLINE(cert-env33-c,bugprone-command-processor): a fixed command, as a user types */
-    cr_expect_eq(system("gnuplot -d again.gp"), 0);
-    EXPECT_HAS(fixture_read("<it's `odd`.svg"), "peer_blas");
-    cr_expect_neq(access("ran", F_OK), 0);
+    cr_expect_eq(shell_run("rm ./*.svg && gnuplot -d ./*.gp").status, 0);
+    EXPECT_TEXT(shell_read("<it's `odd`.svg"), "peer_blas");
+    cr_expect_neq(access(shell_path("ran"), F_OK), 0);
 }
 
 Test(plot, rows_on_one_point_are_refused_with_the_column_that_differs) {
     fixture_add_ladder();
     SET_TEXT(fixture_add("auto", fixture_shapes[0], 3)->data, "outliers");
     cr_expect_eq(attempt((fp4_plot){.x = "m", .series = "variant"}, "a.svg"), FP4_INVALID);
-    EXPECT_HAS(fixture_error.text, "data 'contest' and 'outliers'");
-    cr_expect_str_empty(fixture_read("a.dat"));
+    EXPECT_TEXT(fixture_error.text, "data 'contest' and 'outliers'");
+    cr_expect_neq(access(shell_path("a.dat"), F_OK), 0);
 }
 
 Test(plot, bad_requests_are_named) {
@@ -76,7 +72,7 @@ Test(plot, bad_requests_are_named) {
                  {{.x = "m", .where = {"m=5"}, .conditions = 1}, "a.svg", "meets the conditions"}};
     for (int i = 0; i < FP4_COUNT(cases); i++) {
         cr_expect_eq(attempt(cases[i].plot, cases[i].file), FP4_INVALID);
-        EXPECT_HAS(fixture_error.text, cases[i].cause);
+        EXPECT_TEXT(fixture_error.text, cases[i].cause);
     }
 }
 
@@ -84,5 +80,5 @@ Test(plot, without_gnuplot_it_leaves_the_script_and_says_so) {
     fixture_add_ladder();
     setenv("PATH", "/nonexistent", 1);
     cr_expect_eq(attempt((fp4_plot){.x = "m", .series = "step"}, "a.pdf"), FP4_UNSUPPORTED);
-    EXPECT_HAS(fixture_read("a.gp"), "names[4] = \"peer_blas\"");
+    EXPECT_TEXT(shell_read("a.gp"), "names[4] = \"peer_blas\"");
 }

@@ -7,7 +7,7 @@
 
 #include "tests/report/fixture.h"
 
-TestSuite(regions, .init = fixture_open, .fini = fixture_close);
+TestSuite(regions, .init = shell_open, .fini = fixture_close);
 
 #define WHAT " problem=mxfp4-mm target=hopper"
 #define END "<!-- fp4lab: end -->\n"
@@ -15,20 +15,20 @@ TestSuite(regions, .init = fixture_open, .fini = fixture_close);
 static fp4_refresh_outcome outcome;
 
 static fp4_status refresh(int only_check) {
-    return fp4_regions_refresh(fixture_path("page.md"), fixture_merge(), only_check, &outcome,
+    return fp4_regions_refresh(shell_path("page.md"), fixture_merge(), only_check, &outcome,
                                &fixture_error);
 }
 
 static fp4_status refresh_marker(const char *words) {
     char text[512];
     (void)snprintf(text, sizeof text, "Before.\n<!-- fp4lab: %s -->\nold\n" END "After.", words);
-    fixture_write("page.md", text);
+    shell_write("page.md", text);
     return refresh(0);
 }
 
 static const char *region(const char *words) {
     cr_assert_eq(refresh_marker(words), FP4_OK, "%s", fixture_error.text);
-    return fixture_read("page.md");
+    return shell_read("page.md");
 }
 
 static void configure(fp4_row *row, const char *config, int is_asked) {
@@ -41,12 +41,12 @@ Test(regions, the_headline_has_auto_peers_and_floor_in_the_suites_order) {
     fixture_add("auto", (fp4_shape){1, 8192, 8192, 1}, 99);
     SET_TEXT(fixture_add("auto", fixture_shapes[0], 77)->protocol, "single");
     const char *page = region("table=headline" WHAT);
-    EXPECT_HAS(page, "| 4×2880×512 | **2.00** | 4.00 | 1.00 | 5.90 | exact |\n"
-                     "| 16×2112×7168 | **8.00** | 9.00 | 1.00 | 60.6 | exact |\n"
-                     "| **geomean** | 4.00 | 6.00 | 1.00 |");
-    EXPECT_HAS(page, "on Test Card, at commit abc123");
-    EXPECT_HAS(page, "Before.\n<!--");
-    EXPECT_HAS(page, END "After.");
+    EXPECT_TEXT(page, "| 4×2880×512 | **2.00** | 4.00 | 1.00 | 5.90 | exact |\n"
+                      "| 16×2112×7168 | **8.00** | 9.00 | 1.00 | 60.6 | exact |\n"
+                      "| **geomean** | 4.00 | 6.00 | 1.00 |");
+    EXPECT_TEXT(page, "on Test Card, at commit abc123");
+    EXPECT_TEXT(page, "Before.\n<!--");
+    EXPECT_TEXT(page, END "After.");
     EXPECT_LACKS(page, "old\n");
 }
 
@@ -55,15 +55,15 @@ Test(regions, without_auto_the_headline_has_each_shapes_fastest_variant) {
     fixture_add("01_a", fixture_shapes[1], 50);
     fixture_add("02_b", fixture_shapes[0], 3);
     fixture_add("02_b", fixture_shapes[1], 18);
-    EXPECT_HAS(region("table=headline" WHAT), "| **geomean** | 6.00 |");
+    EXPECT_TEXT(region("table=headline" WHAT), "| **geomean** | 6.00 |");
 }
 
 Test(regions, the_ladder_has_each_steps_gain) {
     fixture_add_ladder();
-    EXPECT_HAS(region("table=ladder" WHAT),
-               "| 01_slow | idea of 01_slow | exact | 10.0 | 40.0 | 20.0 | – |\n"
-               "| 02_fast | idea of 02_fast | exact | 4.00 | 16.0 | 8.00 | 2.50× |\n| **auto** |");
-    EXPECT_HAS(region("table=summary" WHAT), "| exact | 4.00 | – | 1.50× | 25% |");
+    EXPECT_TEXT(region("table=ladder" WHAT),
+                "| 01_slow | idea of 01_slow | exact | 10.0 | 40.0 | 20.0 | – |\n"
+                "| 02_fast | idea of 02_fast | exact | 4.00 | 16.0 | 8.00 | 2.50× |\n| **auto** |");
+    EXPECT_TEXT(region("table=summary" WHAT), "| exact | 4.00 | – | 1.50× | 25% |");
 }
 
 Test(regions, a_mean_over_fewer_shapes_says_so) {
@@ -73,15 +73,15 @@ Test(regions, a_mean_over_fewer_shapes_says_so) {
     fixture_add("04_all", fixture_shapes[0], 2);
     fixture_add("04_all", fixture_shapes[1], 8);
     const char *page = region("table=ladder" WHAT);
-    EXPECT_HAS(page, "| skipped | 4.00 | 4.00 (1 of 2) | 4.00× (1 of 2) |");
-    EXPECT_HAS(page, "| 2.00 | 8.00 | 4.00 | 2.00× |");
+    EXPECT_TEXT(page, "| skipped | 4.00 | 4.00 (1 of 2) | 4.00× (1 of 2) |");
+    EXPECT_TEXT(page, "| 2.00 | 8.00 | 4.00 | 2.00× |");
 }
 
 Test(regions, a_wrong_result_shows_no_time) {
     fixture_add("01_a", fixture_shapes[0], 3);
     fixture_add("01_a", fixture_shapes[1], 0.123)->verdict = FP4_FAIL;
-    EXPECT_HAS(region("table=ladder" WHAT), "| **FAIL** | 3.00 | **FAIL** | 3.00 (1 of 2) |");
-    EXPECT_HAS(region("table=verdicts target=hopper"), "| **FAIL (1 of 2)** |");
+    EXPECT_TEXT(region("table=ladder" WHAT), "| **FAIL** | 3.00 | **FAIL** | 3.00 (1 of 2) |");
+    EXPECT_TEXT(region("table=verdicts target=hopper"), "| **FAIL (1 of 2)** |");
 }
 
 Test(regions, the_default_configuration_is_shown_or_else_the_fastest_marked) {
@@ -89,10 +89,10 @@ Test(regions, the_default_configuration_is_shown_or_else_the_fastest_marked) {
     configure(fixture_add("01_a", fixture_shapes[0], 3), "x=2", 0);
     configure(fixture_add("02_b", fixture_shapes[0], 7), "x=1", 1);
     configure(fixture_add("02_b", fixture_shapes[0], 5), "x=2", 1);
-    EXPECT_HAS(region("table=times" WHAT), "| 01_a | 3.00 | 3.00 |\n| 02_b | 5.00† | 5.00† |");
-    EXPECT_HAS(region("table=times pick=best" WHAT), "| 01_a | 1.50† |");
-    EXPECT_HAS(region("table=configs variant=01*" WHAT),
-               "| default | exact | 3.00 | 3.00 | 1.00× |\n| x=1 | exact | 1.50 | 1.50 | 2.00× |");
+    EXPECT_TEXT(region("table=times" WHAT), "| 01_a | 3.00 | 3.00 |\n| 02_b | 5.00† | 5.00† |");
+    EXPECT_TEXT(region("table=times pick=best" WHAT), "| 01_a | 1.50† |");
+    EXPECT_TEXT(region("table=configs variant=01*" WHAT),
+                "| default | exact | 3.00 | 3.00 | 1.00× |\n| x=1 | exact | 1.50 | 1.50 | 2.00× |");
 }
 
 Test(regions, checking_finds_a_stale_table_and_changes_nothing) {
@@ -101,15 +101,15 @@ Test(regions, checking_finds_a_stale_table_and_changes_nothing) {
     cr_expect(refresh(1) == FP4_OK && outcome.regions == 1 && outcome.stale == 0);
     fixture_rows.items[0].median_us *= 2;
     cr_expect(refresh(1) == FP4_OK && outcome.stale == 1 && outcome.stale_line == 2);
-    cr_expect_str_eq(fixture_read("page.md"), page);
+    cr_expect_str_eq(shell_read("page.md"), page);
 }
 
 Test(regions, checking_finds_a_stale_picture_without_gnuplot) {
     fixture_add_ladder();
-    EXPECT_HAS(region("figure=ladder file=l.svg" WHAT), "on Test Card: the ladder](l.svg)");
+    EXPECT_TEXT(region("figure=ladder file=l.svg" WHAT), "on Test Card: the ladder](l.svg)");
     if (outcome.lacks_gnuplot)
         cr_skip_test("gnuplot is not installed");
-    EXPECT_HAS(fixture_read("l.svg"), "02_fast");
+    EXPECT_TEXT(shell_read("l.svg"), "02_fast");
     setenv("PATH", "/nonexistent", 1);
     cr_expect(refresh(1) == FP4_OK && outcome.stale == 0);
     fixture_rows.items[0].median_us *= 2;
@@ -117,7 +117,7 @@ Test(regions, checking_finds_a_stale_picture_without_gnuplot) {
 }
 
 Test(regions, a_marker_in_a_code_block_is_only_an_example) {
-    fixture_write("page.md", "```\n<!-- fp4lab: table=nonsense\n```\n");
+    shell_write("page.md", "```\n<!-- fp4lab: table=nonsense\n```\n");
     cr_expect(refresh(0) == FP4_OK && outcome.regions == 0);
 }
 
@@ -134,11 +134,11 @@ Test(regions, a_bad_marker_is_named_and_the_page_is_kept) {
                                            {"figure=ladder file=page.md" WHAT, "ending in .svg"}};
     for (int i = 0; i < FP4_COUNT(cases); i++) {
         cr_expect_eq(refresh_marker(cases[i][0]), FP4_INVALID);
-        EXPECT_HAS(fixture_error.text, "page.md: line 2: ");
-        EXPECT_HAS(fixture_error.text, cases[i][1]);
-        EXPECT_HAS(fixture_read("page.md"), "\nold\n");
+        EXPECT_TEXT(fixture_error.text, "page.md: line 2: ");
+        EXPECT_TEXT(fixture_error.text, cases[i][1]);
+        EXPECT_TEXT(shell_read("page.md"), "\nold\n");
     }
-    fixture_write("page.md", "<!-- fp4lab: table=ladder device=card" WHAT " -->\nThe rest.\n");
+    shell_write("page.md", "<!-- fp4lab: table=ladder device=card" WHAT " -->\nThe rest.\n");
     cr_expect_eq(refresh(0), FP4_INVALID);
-    EXPECT_HAS(fixture_error.text, "line 1: the region has no");
+    EXPECT_TEXT(fixture_error.text, "line 1: the region has no");
 }

@@ -9,14 +9,14 @@
 
 #include "tests/report/fixture.h"
 
-TestSuite(report, .init = fixture_open, .fini = fixture_close);
+TestSuite(report, .init = shell_open, .fini = fixture_close);
 
 #define PICTURE(name) "out/test-card-mxfp4-mm-" name ".svg"
 
 static fp4_report_outcome write_report(void) {
     fp4_report_outcome outcome;
     cr_assert_eq(
-        fp4_report_write(fixture_merge(), NULL, fixture_path("out"), &outcome, &fixture_error),
+        fp4_report_write(fixture_merge(), NULL, shell_path("out"), &outcome, &fixture_error),
         FP4_OK, "%s", fixture_error.text);
     return outcome;
 }
@@ -35,13 +35,13 @@ Test(report, each_picture_names_the_device_and_its_unit) {
                                               {PICTURE("contest-contest-stream-shapes"), "µs"},
                                               {PICTURE("contest-stream-roofline"), "TFLOP/s"}};
     for (int i = 0; i < FP4_COUNT(pictures); i++) {
-        EXPECT_HAS(fixture_read(pictures[i][0]), "Test Card");
-        EXPECT_HAS(fixture_read(pictures[i][0]), "peer_blas");
-        EXPECT_HAS(fixture_read(pictures[i][0]), pictures[i][1]);
-        EXPECT_HAS(fixture_read("out/report.md"), pictures[i][0] + strlen("out/"));
+        EXPECT_TEXT(shell_read(pictures[i][0]), "Test Card");
+        EXPECT_TEXT(shell_read(pictures[i][0]), "peer_blas");
+        EXPECT_TEXT(shell_read(pictures[i][0]), pictures[i][1]);
+        EXPECT_TEXT(shell_read("out/report.md"), pictures[i][0] + strlen("out/"));
     }
-    EXPECT_HAS(fixture_read("out/report.html"), "src=\"data:image/svg+xml;base64,PD94bWwg");
-    EXPECT_LACKS(fixture_read("out/report.html"), ".svg");
+    EXPECT_TEXT(shell_read("out/report.html"), "src=\"data:image/svg+xml;base64,PD94bWwg");
+    EXPECT_LACKS(shell_read("out/report.html"), ".svg");
 }
 
 Test(report, pictures_show_what_failed_or_was_skipped) {
@@ -50,10 +50,10 @@ Test(report, pictures_show_what_failed_or_was_skipped) {
     fixture_add("04_wrong", fixture_shapes[0], 1)->verdict = FP4_FAIL;
     draw_report();
     for (int i = 0; i < 2; i++) {
-        const char *svg = fixture_read(i ? PICTURE("contest-contest-stream-ladder")
-                                         : PICTURE("contest-contest-stream-shapes"));
-        EXPECT_HAS(svg, ">skipped<");
-        EXPECT_HAS(svg, ">FAIL<");
+        const char *svg = shell_read(i ? PICTURE("contest-contest-stream-ladder")
+                                       : PICTURE("contest-contest-stream-shapes"));
+        EXPECT_TEXT(svg, ">skipped<");
+        EXPECT_TEXT(svg, ">FAIL<");
     }
 }
 
@@ -61,27 +61,27 @@ Test(report, one_row_with_no_floor_is_enough) {
     fp4_row *row = fixture_add("mine", (fp4_shape){3, 16, 64, 1}, 2);
     row->floor_us = row->read_floor_us = row->math_floor_us = row->noise = NAN;
     cr_expect_eq(draw_report(), 3);
-    EXPECT_HAS(fixture_read("out/report.md"), "other shapes");
+    EXPECT_TEXT(shell_read("out/report.md"), "other shapes");
 }
 
 Test(report, a_long_sweep_has_a_line_for_each_shape) {
     for (int m = 1; m <= 100; m++)
         fixture_add("auto", (fp4_shape){m, 16, 128, 1}, m);
     draw_report();
-    EXPECT_HAS(fixture_read("out/report.md"), "| 100×16×128 | 100 | 1.00 |");
-    EXPECT_HAS(fixture_read(PICTURE("other-contest-stream-shapes")), "24 of the 100 shapes");
+    EXPECT_TEXT(shell_read("out/report.md"), "| 100×16×128 | 100 | 1.00 |");
+    EXPECT_TEXT(shell_read(PICTURE("other-contest-stream-shapes")), "24 of the 100 shapes");
 }
 
 Test(report, users_text_stays_text) {
     char hostile[64];
-    (void)snprintf(hostile, sizeof hostile, "\"'`>%s`<i>|@x\\", fixture_path("ran"));
+    (void)snprintf(hostile, sizeof hostile, "\"'`>%s`<i>|@x\\", shell_path("ran"));
     fp4_row *row = fixture_add(hostile, fixture_shapes[0], 2);
     (void)snprintf(row->device, sizeof row->device, "%s\nexit", hostile);
     cr_expect_eq(draw_report(), 3);
-    cr_expect_neq(access(fixture_path("ran"), F_OK), 0);
-    EXPECT_HAS(fixture_read("out/report.md"), "\\`&lt;i&gt;\\|@x\\\\ exit");
-    EXPECT_HAS(fixture_read("out/report.html"), "`&lt;i&gt;|@x\\ exit");
-    EXPECT_LACKS(fixture_read("out/report.html"), "<i>");
+    cr_expect_neq(access(shell_path("ran"), F_OK), 0);
+    EXPECT_TEXT(shell_read("out/report.md"), "\\`&lt;i&gt;\\|@x\\\\ exit");
+    EXPECT_TEXT(shell_read("out/report.html"), "`&lt;i&gt;|@x\\ exit");
+    EXPECT_LACKS(shell_read("out/report.html"), "<i>");
 }
 
 Test(report, without_gnuplot_it_still_has_the_tables) {
@@ -89,26 +89,25 @@ Test(report, without_gnuplot_it_still_has_the_tables) {
     setenv("PATH", "/nonexistent", 1);
     fp4_report_outcome outcome = write_report();
     cr_expect(outcome.lacks_gnuplot && outcome.pictures == 0);
-    EXPECT_HAS(fixture_read("out/report.md"), "| 02_fast | 4.00 | 16.0 | 8.00 |");
-    EXPECT_LACKS(fixture_read("out/report.md"), "![");
+    EXPECT_TEXT(shell_read("out/report.md"), "| 02_fast | 4.00 | 16.0 | 8.00 |");
+    EXPECT_LACKS(shell_read("out/report.md"), "![");
 }
 
 Test(report, a_failing_gnuplot_leaves_the_old_report) {
     fixture_add_ladder();
-    cr_assert_eq(chmod(fixture_write("gnuplot", "#!/bin/sh\necho no terminal >&2\nexit 1\n"), 0700),
+    cr_assert_eq(chmod(shell_write("gnuplot", "#!/bin/sh\necho no terminal >&2\nexit 1\n"), 0700),
                  0);
-    setenv("PATH", fixture_path(""), 1);
-    fixture_write("report.md", "old");
+    setenv("PATH", shell_path(""), 1);
+    shell_write("report.md", "old");
     fp4_report_outcome outcome;
-    cr_expect_eq(
-        fp4_report_write(fixture_merge(), NULL, fixture_path(""), &outcome, &fixture_error),
-        FP4_IO_ERROR);
-    EXPECT_HAS(fixture_error.text, "gnuplot failed: no terminal");
-    cr_expect_str_eq(fixture_read("report.md"), "old");
+    cr_expect_eq(fp4_report_write(fixture_merge(), NULL, shell_path(""), &outcome, &fixture_error),
+                 FP4_IO_ERROR);
+    EXPECT_TEXT(fixture_error.text, "gnuplot failed: no terminal");
+    cr_expect_str_eq(shell_read("report.md"), "old");
 }
 
 Test(report, it_says_which_targets_ran_only_on_a_model) {
     SET_TEXT(fixture_add("01_a", fixture_shapes[0], NAN)->device, "cdna4-model");
     write_report();
-    EXPECT_HAS(fixture_read("out/report.md"), "ran only on a model");
+    EXPECT_TEXT(shell_read("out/report.md"), "ran only on a model");
 }

@@ -5,7 +5,7 @@
 #include "experiments/results/columns.h"
 #include "tests/report/fixture.h"
 
-TestSuite(results, .init = fixture_open, .fini = fixture_close);
+TestSuite(results, .init = shell_open, .fini = fixture_close);
 
 #define HEADER                                                                                     \
     "format,problem,variant,config,m,n,k,l,data,seed,device,protocol,verdict,median_us,noise,"     \
@@ -30,10 +30,10 @@ static void expect_the_row(const char *path) {
 }
 
 static void expect_refusal(const char *text, const char *cause) {
-    const char *path = fixture_write("bad.csv", text);
+    const char *path = shell_write("bad.csv", text);
     cr_expect_eq(fp4_rows_read(path, &fixture_rows, &fixture_error), FP4_INVALID, "%s", text);
-    EXPECT_HAS(fixture_error.text, path);
-    EXPECT_HAS(fixture_error.text, cause);
+    EXPECT_TEXT(fixture_error.text, path);
+    EXPECT_TEXT(fixture_error.text, cause);
     cr_expect_eq(fixture_rows.count, 0);
 }
 
@@ -46,8 +46,8 @@ Test(results, every_column_survives_a_round_trip) {
         row->seed = i % 2 ? UINT64_MAX : 0;
         row->verdict = (fp4_verdict)(i % (FP4_SKIPPED + 1));
     }
-    cr_assert_eq(fp4_rows_write(fixture_path("a.csv"), &fixture_rows, NULL), FP4_OK);
-    cr_assert_eq(fp4_rows_read(fixture_path("a.csv"), &fixture_rows, NULL), FP4_OK);
+    cr_assert_eq(fp4_rows_write(shell_path("a.csv"), &fixture_rows, NULL), FP4_OK);
+    cr_assert_eq(fp4_rows_read(shell_path("a.csv"), &fixture_rows, NULL), FP4_OK);
     cr_assert_eq(fixture_rows.count, 2 * FP4_COUNT(notes));
     for (int i = 0; i < FP4_COUNT(notes); i++) {
         for (const fp4_column *column = fp4_columns; column->name; column++) {
@@ -64,10 +64,10 @@ Test(results, text_is_no_formula_or_number_to_a_spreadsheet) {
     SET_TEXT(row->note, "=HYPERLINK(1)");
     SET_TEXT(row->commit, "123e45678901");
     row->seed = UINT64_C(1234567890123456789);
-    cr_assert_eq(fp4_rows_write(fixture_path("a.csv"), &fixture_rows, NULL), FP4_OK);
-    EXPECT_HAS(fixture_read("a.csv"), ",'=HYPERLINK(1),");
-    EXPECT_HAS(fixture_read("a.csv"), ",'123e45678901,");
-    EXPECT_HAS(fixture_read("a.csv"), ",'1234567890123456789,");
+    cr_assert_eq(fp4_rows_write(shell_path("a.csv"), &fixture_rows, NULL), FP4_OK);
+    EXPECT_TEXT(shell_read("a.csv"), ",'=HYPERLINK(1),");
+    EXPECT_TEXT(shell_read("a.csv"), ",'123e45678901,");
+    EXPECT_TEXT(shell_read("a.csv"), ",'1234567890123456789,");
 }
 
 Test(results, a_file_from_a_spreadsheet_reads_the_same) {
@@ -86,20 +86,20 @@ Test(results, a_file_from_a_spreadsheet_reads_the_same) {
         "x\tABC\t2\t.02\t 1 234.5 \tExact\tStream\t\"Card µ\"\t=\"7\"\tcontest\t1\t512\t2880\t4\t"
         "\ta/b/c\tMXFP4-MM\t1\tN/A\n"};
     for (int i = 0; i < FP4_COUNT(forms); i++)
-        expect_the_row(fixture_write("a.csv", forms[i]));
+        expect_the_row(shell_write("a.csv", forms[i]));
 }
 
 Test(results, utf16_reads_the_same_in_both_byte_orders) {
     static const uint_least16_t text[] = u"\uFEFF" HEADER ROW;
     for (int shift = 0; shift <= 8; shift += 8) {
-        FILE *file = fopen(fixture_path("a.csv"), "wb");
+        FILE *file = fopen(shell_path("a.csv"), "wb");
         cr_assert_not_null(file);
         for (int i = 0; text[i]; i++) {
             (void)fputc(text[i] >> shift & 0xFF, file);
             (void)fputc(text[i] >> (8 - shift) & 0xFF, file);
         }
         cr_assert_eq(fclose(file), 0);
-        expect_the_row(fixture_path("a.csv"));
+        expect_the_row(shell_path("a.csv"));
     }
 }
 
@@ -131,7 +131,7 @@ Test(results, a_bad_file_is_refused_with_its_cause) {
 
 Test(results, an_endless_file_stops_at_the_limit) {
     cr_expect_eq(fp4_rows_read("/dev/zero", &fixture_rows, &fixture_error), FP4_INVALID);
-    EXPECT_HAS(fixture_error.text, "larger than the limit");
+    EXPECT_TEXT(fixture_error.text, "larger than the limit");
 }
 
 Test(results, damaged_files_are_read_or_refused_whole) {
@@ -144,7 +144,7 @@ Test(results, damaged_files_are_read_or_refused_whole) {
             text[(state >> 40) % (sizeof text - 1)] = spoilers[(state >> 20) % sizeof spoilers];
         }
         fixture_rows.count = 0;
-        fp4_status status = fp4_rows_read(fixture_write("a.csv", text), &fixture_rows, NULL);
+        fp4_status status = fp4_rows_read(shell_write("a.csv", text), &fixture_rows, NULL);
         cr_assert(status == FP4_OK ? fixture_rows.count <= 2
                                    : status == FP4_INVALID && fixture_rows.count == 0);
     }
