@@ -20,7 +20,7 @@ static fp4_status plan(fp4_plan *plan, fp4_config *config, fp4_error *error) {
 static fp4_status launch(const fp4_plan *plan, const fp4_args *args, fp4_error *error) {
     static int late_calls, is_unusable;
     int fault = fault_of(plan);
-    if (fault == CRASH || (fault == LATE_CRASH && ++late_calls > 20))
+    if (fault == CRASH || (fault == LATE_CRASH && ++late_calls > 3))
         (void)raise(SIGSEGV);
     if (fault == HANG)
         for (;;)

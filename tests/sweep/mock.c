@@ -252,7 +252,8 @@ const fp4_rows *mock_sweep(const char *shape, const char *settings) {
     fp4_rows_free(&rows);
     mock_request->suite.count = mock_request->setting_count = 0;
     memset(mock_request->settings, 0, sizeof mock_request->settings);
-    mock.allocations = mock.uploads = replays = 0;
+    mock.allocations = mock.uploads = 0;
+    replays = 0;
     fp4_status status = run(&catalog, shape, settings, &error);
     fp4_catalog_free(&catalog);
     mock.replays = replays;

@@ -137,7 +137,7 @@ Test(broken, a_crash_a_hang_or_a_device_fault_costs_one_row) {
 }
 
 Test(broken, a_crash_among_the_timed_calls_is_charged_to_its_own_row) {
-    EXPECT_CONVICTIONS("bench --shape 1x16x64 --protocol single --seconds 10", "process",
+    EXPECT_CONVICTIONS("bench --shape 1x16x64 --protocol single", "process",
                        {LATE_CRASH, "crashed in the kernel"});
 }
 

@@ -136,7 +136,7 @@ Test(card, a_geomean_takes_the_fastest_configuration_of_each_shape) {
     fp4_row items[5];
     static const double times[] = {9, 2, 18, 50, NAN};
     for (int i = 0; i < 5; i++)
-        items[i] = (fp4_row){.shape = {1 + i / 2}, .median_us = times[i], .floor_us = 3};
+        items[i] = (fp4_row){.shape = {.m = 1 + i / 2}, .median_us = times[i], .floor_us = 3};
     fp4_geomean *means = NULL;
     int64_t count = 0;
     cr_assert_eq(fp4_summarise(&(fp4_rows){items, 5, 5}, &means, &count, NULL), FP4_OK);

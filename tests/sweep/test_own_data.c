@@ -1,6 +1,7 @@
 /* check and bench on operands from files. */
 #include "experiments/data/own.h"
 #include "experiments/files/save.h"
+#include "experiments/suites/suite.h"
 #include "tests/plugins/faults.h"
 #include "tests/reference/support.h"
 #include "tests/support/shell.h"
@@ -32,22 +33,21 @@ static void save(const char *prefix, const fp4_matrix *matrix) {
 
 Test(own_data, the_files_decide_the_problem_and_the_shape) {
     static const struct {
-        const char *command, *problem;
-        fp4_shape shape;
+        const char *command, *problem, *shape;
     } cases[] = {
-        {"fp4lab check --a mx/a.npy --b mx/b", "mxfp4-mm", {3, 32, 128, 1}},
-        {"fp4lab bench --a mx/b --b mx/b", "mxfp4-mm", {32, 32, 128, 1}},
-        {"fp4lab check --b mx/b", "mxfp4-mm", {16, 32, 128, 1}},
-        {"fp4lab bench --a nv/a --b nv/b --b2 nv/b2", "nvfp4-dual", {5, 48, 128, 1}},
-        {"fp4lab check --a mx/a.npy --b nv/b --recipe nv-vllm", "nvfp4-gemm", {3, 48, 128, 1}},
-        {"fp4lab bench --b nv/b --b2 nv/b2 --m 7", "nvfp4-dual", {7, 48, 128, 1}},
+        {"fp4lab check --a mx/a.npy --b mx/b", "mxfp4-mm", "3x32x128"},
+        {"fp4lab bench --a mx/b --b mx/b", "mxfp4-mm", "32x32x128"},
+        {"fp4lab check --b mx/b", "mxfp4-mm", "16x32x128"},
+        {"fp4lab bench --a nv/a --b nv/b --b2 nv/b2", "nvfp4-dual", "5x48x128"},
+        {"fp4lab check --a mx/a.npy --b nv/b --recipe nv-vllm", "nvfp4-gemm", "3x48x128"},
+        {"fp4lab bench --b nv/b --b2 nv/b2 --m 7", "nvfp4-dual", "7x48x128"},
     };
     for (int i = 0; i < FP4_COUNT(cases); i++) {
         const fp4_rows *rows = sweep(cases[i].command);
         cr_assert_eq(rows->count, 1);
         cr_expect_str_eq(rows->items->problem, cases[i].problem);
         cr_expect_str_eq(rows->items->data, "files");
-        cr_expect_arr_eq(&rows->items->shape, &cases[i].shape, sizeof(fp4_shape));
+        cr_expect_eq(strcmp(fp4_name_shape(rows->items->shape).text, cases[i].shape), 0);
         cr_expect_eq(rows->items->verdict, FP4_EXACT);
     }
     cr_expect_eq(sweep("fp4lab check --b nv/b --m 1,2,2 --m 9")->items[2].shape.m, 9);
@@ -64,7 +64,7 @@ Test(own_data, a_kernel_is_given_the_values_of_the_files) {
     save("b", &b.matrix);
     fp4_own_data own = {0};
     fp4_inputs inputs;
-    fp4_operand_files files = {.operands = {{shell_path("a")}, {shell_path("b")}}};
+    fp4_operand_files files = {.operands = {{.name = shell_path("a")}, {.name = shell_path("b")}}};
     FP4_REQUIRE_OK(fp4_own_data_load(&own, &files, &error));
     FP4_REQUIRE_OK(
         fp4_inputs_create(&(fp4_task){own.problem, own.shape, FP4_F16, 1}, &inputs, &error));
@@ -85,7 +85,8 @@ Test(own_data, mxfp4_activations_keep_their_values_as_floats_or_as_codes) {
     for (int i = 0; i < FP4_COUNT(names); i++) {
         fp4_own_data own = {0};
         fp4_inputs inputs;
-        fp4_operand_files files = {.operands = {{shell_path(names[i])}, {shell_path("mx/b")}}};
+        fp4_operand_files files = {
+            .operands = {{.name = shell_path(names[i])}, {.name = shell_path("mx/b")}}};
         FP4_REQUIRE_OK(fp4_own_data_load(&own, &files, &error));
         FP4_REQUIRE_OK(
             fp4_inputs_create(&(fp4_task){own.problem, own.shape, FP4_BF16, 1}, &inputs, &error));

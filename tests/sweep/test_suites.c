@@ -51,13 +51,8 @@ Test(suites, spelling_does_not_matter) {
         "nvfp4-dual 4x2880x512",
         "\xEF\xBB\xBF# mine\r\n\r\nNVFP4-Dual\t4X2880X512  # decode\r\n",
         "  nvfp4_dual   4 x 2880 x 512 \r",
-        "nvfp4-dual\xC2\xA0"
-        "4\xC3\x97"
-        "2880\xC3\x97"
-        "512\n",
-        "nvfp4-dual 4\xD7"
-        "2880\xD7"
-        "512\n",
+        "nvfp4-dual\302\2404\303\2272880\303\227512\n", /* a no-break space and times signs */
+        "nvfp4-dual 4\3272880\327512\n",                /* in Windows-1252 */
         "nvfp4-dual 4*2880*512\n",
         "Problem,M,N,K,L\n\"nvfp4-dual\",\"4\",\"2880\",\"512\",\"1\"\n,,,,\n",
         "My layers\n\nK;layer;N;M;Problem\n512;up;2880;4,0;nvfp4-dual\n# end\n",
