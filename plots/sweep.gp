@@ -1,7 +1,7 @@
 # A figure for a paper, as 'fp4lab plot' draws it. The series differ in dashes and points as well
 # as in colour, so they stay apart in grey.
-# Variables: data (a file or a table), kind (pdf, svg or png), heading, x_label, y_label, x_log,
-# y_log, is_named (the x values are names), has_own_tics, series, and the array names.
+# Variables: data (a file or a table), kind (pdf, svg or png), heading, points, series, the array
+# names, is_named (the x values are names), has_own_tics, and each axis's _label, _log, _low, _high.
 # The data has a block for each series: x, y, least y, greatest y, the text of x.
 
 set encoding utf8
@@ -59,7 +59,7 @@ dashes(i) = (i - 1) % 5 + 1
 point(i) = word('7 4 9 12 11 6 5 8 13 10 2 1', (i - 1) % 12 + 1) + 0
 do for [i = 1:series] {
     set style line i lc rgb colour(i) lw 1.3 dt dashes(i) pt point(i) \
-        ps (kind eq 'svg' ? 0.9 : 0.55)
+        ps (kind eq 'svg' ? 0.9 : 0.55) * (points > 60 * series ? 0.4 : 1)
 }
 
 # Names have no order, so no line joins them.

@@ -157,6 +157,7 @@ static fp4_status put_script(const drawing *job, FILE *to, fp4_error *error) {
     FP4_TRY(points->is_named ? put_axis('x', FP4_SCALE_LINEAR, -0.3, x_high + 0.3, to, error)
                              : put_axis('x', job->plot->x_scale, x_low, x_high, to, error));
     FP4_TRY(put_axis('y', job->plot->y_scale, y_low, y_high, to, error));
+    fp4_gnuplot_number(to, "points", (double)points->count);
     fp4_gnuplot_number(to, "is_named", points->is_named);
     fp4_gnuplot_number(to, "has_own_tics", points->is_named || has_own_tics(points));
     put_series_names(job, to);
