@@ -69,11 +69,15 @@ static fp4_status queue_calls(void *context, fp4_error *error) {
     return FP4_OK;
 }
 
-static fp4_status time_new_graph(fp4_timer *timer, double *microseconds, fp4_error *error) {
+/* Gives the time of the last of `runs`. */
+static fp4_status time_new_graph(fp4_timer *timer, int runs, double *microseconds,
+                                 fp4_error *error) {
     fp4_device *device = timer->bank->arena->device;
     void *graph = NULL;
     FP4_TRY(device->runtime->record(device, queue_calls, timer, &graph, error));
-    fp4_status status = device->runtime->time_graph(device, graph, 1, microseconds, error);
+    fp4_status status = FP4_OK;
+    for (int i = 0; i < runs && status == FP4_OK; i++)
+        status = device->runtime->time_graph(device, graph, 1, microseconds, error);
     device->runtime->discard(device, graph);
     return status;
 }
@@ -85,19 +89,19 @@ fp4_status fp4_timer_run(fp4_timer *timer, int *next_set, double *microseconds, 
     if (timer->protocol == FP4_SINGLE)
         return device->runtime->time_cold(device, queue_calls, timer, microseconds, error);
     FP4_TRY(timer->graph ? device->runtime->time_graph(device, timer->graph, 1, microseconds, error)
-                         : time_new_graph(timer, microseconds, error));
+                         : time_new_graph(timer, 1, microseconds, error));
     *microseconds /= timer->calls;
     return FP4_OK;
 }
 
 /* The time of a call among others. A graph of one call mostly times its own launch, so a short
- * call is timed again in a longer graph. */
+ * call is timed again in a longer graph, whose first run also pays for its upload. */
 static fp4_status estimate_call(fp4_timer *timer, double *microseconds, fp4_error *error) {
-    FP4_TRY(time_new_graph(timer, microseconds, error));
+    FP4_TRY(time_new_graph(timer, 1, microseconds, error));
     if (*microseconds > SHORTEST_SAMPLE_US)
         return FP4_OK;
     timer->calls = 8;
-    FP4_TRY(time_new_graph(timer, microseconds, error));
+    FP4_TRY(time_new_graph(timer, 2, microseconds, error));
     *microseconds = fmax(*microseconds / timer->calls, SHORTEST_SAMPLE_US / MOST_CALLS);
     return FP4_OK;
 }

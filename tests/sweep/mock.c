@@ -97,7 +97,7 @@ static fp4_status time_graph(fp4_device *device, void *made, int repeats, double
     clock_us = calls = 0;
     for (int i = 0; i < repeats; i++)
         FP4_TRY(recorded->work(recorded->context, error));
-    if (recorded->runs++ > 0 && calls > 0 && calls < mock.shortest_graph)
+    if (recorded->runs++ > 1 && calls > 0 && calls < mock.shortest_graph)
         mock.shortest_graph = calls;
     *microseconds = clock_us;
     return FP4_OK;

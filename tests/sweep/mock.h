@@ -22,7 +22,7 @@ typedef struct mock_card {
     int allocations, live_allocations, uploads, live_graphs, replays, prepares;
     int set_count;
     const void *sets[1024]; /* the distinct weights that calls have read */
-    int shortest_graph;     /* in calls, of those that were run more than once */
+    int shortest_graph;     /* in calls, of those that were run more than twice */
     int switches;           /* how often a call had another `us` than the one before */
 } mock_card;
 
