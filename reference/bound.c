@@ -6,15 +6,9 @@
 #include "reference/estimate.h"
 #include "reference/gemm.h"
 #include "reference/parallel.h"
-#include "reference/rounding.h"
+#include "reference/ranges.h"
 #include "reference/sizes.h"
 #include "reference/tiles.h"
-
-#define SILU_LOWEST_AT (-1.2784645427610738)
-
-typedef struct range {
-    double low, high;
-} range;
 
 typedef struct bounding {
     const fp4_product *product;
@@ -24,11 +18,6 @@ typedef struct bounding {
     fp4_interval *bounds;
 } bounding;
 
-static double lowest_bit(double magnitude) {
-    int64_t bits = fp4_double_bits(magnitude), significand = bits | INT64_C(1) << 52;
-    return fp4_power_of_two((bits >> 52) - 1023 - 52 + __builtin_ctzll((uint64_t)significand));
-}
-
 /* Infinite for a row of zeros. */
 static double row_step(const fp4_matrix *matrix, int64_t row) {
     const double *scale_values = fp4_scale_table(matrix->format);
@@ -37,13 +26,13 @@ static double row_step(const fp4_matrix *matrix, int64_t row) {
     double step = INFINITY;
     for (int64_t block = 0; block < fp4_row_blocks(matrix); block++) {
         double scale = fabs(scale_values[scales[block]]);
-        if (!(scale > 0) || lowest_bit(scale) / 2 >= step)
+        if (!(scale > 0) || fp4_lowest_bit(scale) / 2 >= step)
             continue;
         int used = 0;
         for (int64_t i = block * bytes; i < (block + 1) * bytes; i++)
             used |= fp4_doubled_codes[codes[i] & 7] | fp4_doubled_codes[codes[i] >> 4 & 7];
         if (used)
-            step = fmin(step, lowest_bit(scale) / 2 * (used & -used));
+            step = fmin(step, fp4_lowest_bit(scale) / 2 * (used & -used));
     }
     return step;
 }
@@ -56,55 +45,16 @@ static void find_steps(void *context, int64_t first, int64_t end, int worker) {
             job->steps[i][row] = row_step(job->operands[i], row);
 }
 
-/* The most by which f32 additions in any order, rounded or truncated, can miss a sum of K products
- * that are multiples of `step` and whose magnitudes add up to `mass`. */
-static double f32_error(int64_t k, double mass, double step) {
-    if (step >= 0x1p-126 && mass < 0x1p24 * step && mass < 0x1p127)
-        return 0;
-    return (double)k * 0x1p-23 * mass;
-}
-
-static range ordered(double a, double b) {
-    return a <= b ? (range){a, b} : (range){b, a};
-}
-
-static range silu_range(range x) {
-    range silu = ordered(fp4_silu(x.low), fp4_silu(x.high));
-    if (x.low <= SILU_LOWEST_AT && SILU_LOWEST_AT <= x.high)
-        silu.low = fp4_silu(SILU_LOWEST_AT);
-    return silu;
-}
-
-static range gate_range(range x, range y) {
-    if (isnan(x.low) || isnan(y.low))
-        return (range){NAN, NAN};
-    range silu = silu_range(x);
-    range left = ordered(silu.low * y.low, silu.low * y.high);
-    range right = ordered(silu.high * y.low, silu.high * y.high);
-    return (range){fmin(left.low, right.low), fmax(left.high, right.high)};
-}
-
-/* Rounds, then moves by `ulps` along the type's values, which end at Inf. */
-static float round_and_move(fp4_dtype type, double value, int ulps) {
-    if (isnan(value))
-        return NAN;
-    fp4_encoding to = fp4_dtype_encoding(type);
-    int64_t magnitude = fp4_round_magnitude(to, value);
-    int64_t place = (value < 0 ? -magnitude : magnitude) + ulps;
-    magnitude = fp4_min(place < 0 ? -place : place, to.top);
-    return fp4_dtype_value(type, (uint32_t)magnitude | (place < 0 ? to.sign : 0));
-}
-
 /* The f64 sums are exact wherever f32 is, and elsewhere off by under 2^-33 of the bound. */
 static void sum_ranges(const bounding *job, const fp4_tile *tile, const fp4_tile *masses, int side,
-                       int64_t r, range *ranges) {
+                       int64_t r, fp4_range *ranges) {
     const double *b_steps = job->steps[1 + side] + tile->col;
     double a_step = job->steps[0][tile->row + r], factor = job->factors[side].value;
     for (int64_t c = 0; c < tile->cols; c++) {
         double sum = tile->sums[side][r * tile->stride + c];
         double mass = masses->sums[side][r * tile->stride + c];
-        double error = f32_error(job->product->a.cols, mass, a_step * b_steps[c]);
-        ranges[c] = ordered((sum - error) * factor, (sum + error) * factor);
+        double error = fp4_f32_error(job->product->a.cols, mass, a_step * b_steps[c]);
+        ranges[c] = fp4_ordered((sum - error) * factor, (sum + error) * factor);
     }
 }
 
@@ -118,14 +68,15 @@ static void bound_tile(void *context, const fp4_tiling *tiling, int64_t index, v
     /* A gate or a factor rounds in f32 once more, which can carry an output over a midpoint. */
     int slack = product->gated || job->factors[0].error != 0;
     for (int64_t r = 0; r < sums.rows; r++) {
-        range ranges[2][FP4_MAX_TILE_COLS];
+        fp4_range ranges[2][FP4_MAX_TILE_COLS];
         for (int side = 0; side <= (product->gated != 0); side++)
             sum_ranges(job, &sums, &masses, side, r, ranges[side]);
         fp4_interval *bounds = job->bounds + (sums.row + r) * product->b[0].rows + sums.col;
         for (int64_t c = 0; c < sums.cols; c++) {
-            range output = product->gated ? gate_range(ranges[0][c], ranges[1][c]) : ranges[0][c];
-            bounds[c] = (fp4_interval){round_and_move(product->out_type, output.low, -slack),
-                                       round_and_move(product->out_type, output.high, slack)};
+            fp4_range output =
+                product->gated ? fp4_gate_range(ranges[0][c], ranges[1][c]) : ranges[0][c];
+            bounds[c] = (fp4_interval){fp4_round_and_move(product->out_type, output.low, -slack),
+                                       fp4_round_and_move(product->out_type, output.high, slack)};
         }
     }
 }
