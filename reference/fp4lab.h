@@ -3,6 +3,8 @@
 #define FP4_REFERENCE_FP4LAB_H
 
 #include "reference/bound.h"
+#include "reference/compare.h"
+#include "reference/diagnose.h"
 #include "reference/formats.h"
 #include "reference/gemm.h"
 #include "reference/layouts.h"

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stddef.h>
 
+#include "experiments/files/measure.h"
 #include "reference/gemm.h"
 
 static fp4_status check_shapes(const fp4_tensor *tensors, int count, fp4_error *error) {
@@ -75,4 +76,39 @@ fp4_status fp4_product_load(fp4_pool *pool, const fp4_operand_files *files,
     if (files->out_type_given)
         product->out_type = files->out_type;
     return fp4_about(tensors[0].name, fp4_product_validate(product, error), error);
+}
+
+/* Whether the sizes other than 1 are those of [m, n] or [n, m]. */
+static int is_shape_of(const fp4_array *shape, int64_t m, int64_t n) {
+    int fits = fp4_array_count(shape) == m * n;
+    for (int i = 0; i < shape->rank; i++)
+        fits &= shape->shape[i] == 1 || shape->shape[i] == m || shape->shape[i] == n;
+    return fits;
+}
+
+fp4_status fp4_result_load(fp4_pool *pool, const char *name, int out_type_given,
+                           fp4_product *product, fp4_tensor *result, fp4_error *error) {
+    int64_t m = product->a.rows;
+    int64_t n = product->b[0].rows;
+    FP4_TRY(fp4_tensor_load(pool, name, NULL, result, error));
+    if (result->quantized || !is_shape_of(&result->stored, m, n))
+        return fp4_fail(error, FP4_INVALID, "%s: it is %s%s, but C is [%" PRId64 ", %" PRId64 "]",
+                        name, result->quantized ? "quantized " : "",
+                        fp4_array_shape_text(&result->stored).text, m, n);
+    const fp4_floats *floats = &result->floats;
+    fp4_dtype type = fp4_tensor_settle_type(result, product->out_type);
+    if (type == FP4_F64)
+        type = fp4_floats_fit(floats, product->out_type) ? product->out_type : FP4_F32;
+    if (out_type_given && type != product->out_type)
+        return fp4_fail(error, FP4_INVALID, "%s: it holds %s values, but --out-type is %s", name,
+                        fp4_dtype_name(floats->type), fp4_dtype_name(product->out_type));
+    void *values = fp4_pool_alloc(pool, m * n, fp4_dtype_size(type), error);
+    if (!values)
+        return FP4_NO_MEMORY;
+    for (int64_t i = 0; i < m * n; i++)
+        fp4_store(type, values, i, fp4_load(floats->type, floats->values, i));
+    product->out_type = type;
+    result->floats = (fp4_floats){type, m, n, values};
+    result->stored = (fp4_array){.element = (fp4_element)type, .rank = 2, .shape = {m, n}};
+    return FP4_OK;
 }

@@ -31,4 +31,9 @@ typedef struct fp4_loaded_product {
 fp4_status fp4_product_load(fp4_pool *pool, const fp4_operand_files *files,
                             fp4_loaded_product *loaded, fp4_error *error);
 
+/* Loads what a kernel gave for `product`, as [M, N] even if it was stored as [N, M]. Unless
+ * `out_type_given`, the product's out_type becomes the result's. */
+fp4_status fp4_result_load(fp4_pool *pool, const char *name, int out_type_given,
+                           fp4_product *product, fp4_tensor *result, fp4_error *error);
+
 #endif

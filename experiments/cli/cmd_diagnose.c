@@ -1,0 +1,127 @@
+#include "experiments/cli/comparison.h"
+#include "experiments/cli/file_command.h"
+#include "reference/diagnose.h"
+#include "reference/gemm.h"
+
+static void print_line(const char *label, const char *text) {
+    if (*text)
+        printf("%s: %s\n", label, text);
+}
+
+static void print_recipes(int recipes) {
+    printf("recipes that give it:%s", recipes ? "" : " none");
+    for (int recipe = 0; recipe < FP4_RECIPE_COUNT; recipe++)
+        if (recipes & 1 << recipe)
+            printf(" %s", fp4_recipe_name((fp4_recipe)recipe));
+    printf("\n");
+}
+
+static fp4_status print_statistics(fp4_tensor *expected, fp4_tensor *got, const fp4_dtype *type,
+                                   fp4_error *error) {
+    fp4_tensor_comparison comparison;
+    fp4_status status = fp4_tensors_compare(expected, got, type, &comparison, error);
+    if (status == FP4_OK) {
+        (void)fp4_print_comparison(&comparison);
+        printf("\n");
+    }
+    fp4_comparison_free(&comparison.values);
+    return status;
+}
+
+static void print_diagnosis(fp4_file_call *call, const fp4_diagnosis *diagnosis) {
+    print_line("finding", diagnosis->finding);
+    print_line("evidence", diagnosis->evidence);
+    print_line("fits as well", diagnosis->alternative);
+    print_line("to fix it", diagnosis->advice);
+    print_line("cause", fp4_cause_name(diagnosis->cause));
+    call->mismatch = diagnosis->cause > FP4_CAUSE_SUMMATION_ORDER;
+}
+
+static fp4_status diagnose_quantizer(fp4_file_call *call, fp4_error *error) {
+    fp4_recipe recipe = call->product.recipe;
+    const float *calibrated = call->single.calibrated ? &call->single.tensor_scale : NULL;
+    fp4_tensor expected;
+    fp4_tensor got;
+    fp4_diagnosis diagnosis;
+    FP4_TRY(fp4_tensor_load(&call->pool, call->given[FP4_OPT_INPUT], NULL, &expected, error));
+    FP4_TRY(
+        fp4_tensor_load(&call->pool, call->given[FP4_OPT_GOT], &call->single.options, &got, error));
+    if (!got.quantized || got.stack_scales)
+        return fp4_fail(error, FP4_INVALID, "%s: with --input, --got is one quantized tensor",
+                        got.name);
+    FP4_TRY(fp4_tensor_quantize(&call->pool, &expected, recipe, calibrated, 0, error));
+    FP4_TRY(fp4_about(got.name,
+                      fp4_diagnose_quantizer(&expected.floats, recipe, &expected.matrix,
+                                             &got.matrix, &diagnosis, error),
+                      error));
+    if (diagnosis.cause == FP4_CAUSE_UNKNOWN)
+        FP4_TRY(print_statistics(&expected, &got, NULL, error));
+    print_recipes(diagnosis.recipes);
+    print_diagnosis(call, &diagnosis);
+    return FP4_OK;
+}
+
+static fp4_status print_product_statistics(fp4_pool *pool, const fp4_product *product,
+                                           fp4_tensor *got, fp4_error *error) {
+    fp4_tensor exact = *got;
+    void *values = fp4_pool_alloc(pool, fp4_array_count(&got->stored),
+                                  fp4_dtype_size(product->out_type), error);
+    if (!values)
+        return FP4_NO_MEMORY;
+    FP4_TRY(fp4_gemm(product, values, 0, error));
+    exact.floats.values = values;
+    return print_statistics(&exact, got, &product->out_type, error);
+}
+
+static fp4_status diagnose_product(fp4_file_call *call, fp4_error *error) {
+    fp4_loaded_product loaded;
+    fp4_tensor got;
+    fp4_diagnosis diagnosis;
+    FP4_TRY(fp4_product_load(&call->pool, &call->product, &loaded, error));
+    FP4_TRY(fp4_result_load(&call->pool, call->given[FP4_OPT_GOT], call->product.out_type_given,
+                            &loaded.product, &got, error));
+    fp4_product_case given = {loaded.product,
+                              {loaded.floats[0], loaded.floats[1], loaded.floats[2]},
+                              loaded.recipe,
+                              got.floats.values};
+    FP4_TRY(fp4_diagnose_product(&given, 0, &diagnosis, error));
+    if (diagnosis.cause == FP4_CAUSE_UNKNOWN || diagnosis.cause == FP4_CAUSE_SUMMATION_ORDER)
+        FP4_TRY(print_product_statistics(&call->pool, &loaded.product, &got, error));
+    print_diagnosis(call, &diagnosis);
+    return FP4_OK;
+}
+
+enum {
+    OF_QUANTIZER =
+        FP4_OPT(INPUT) | FP4_OPT(RECIPE) | FP4_OPT(TENSOR_SCALE) | FP4_OPT(LAYOUT) | FP4_OPT(FORMAT)
+};
+
+static fp4_status diagnose(fp4_file_call *call, fp4_error *error) {
+    int given = 0;
+    for (int i = 0; i < FP4_OPT_COUNT; i++)
+        given |= (call->given[i] && i != FP4_OPT_GOT) << i;
+    if (given & FP4_OPT(INPUT) && given & FP4_OPT(RECIPE) && !(given & ~OF_QUANTIZER))
+        return diagnose_quantizer(call, error);
+    if (given & FP4_OPT(A) && given & FP4_OPT(B) && !(given & ~FP4_OPTS_OF_PRODUCT))
+        return diagnose_product(call, error);
+    return fp4_fail(error, FP4_INVALID,
+                    "diagnose needs either --a and --b, or --input and --recipe, each with its own "
+                    "options; 'fp4lab diagnose --help' lists them");
+}
+
+static int run(int argc, char **argv, fp4_error *error) {
+    static const fp4_file_command command = {
+        .allowed = FP4_OPTS_OF_PRODUCT | OF_QUANTIZER, .required = FP4_OPT(GOT), .body = diagnose};
+    return fp4_file_command_run(&command, argc, argv, error);
+}
+
+const fp4_command fp4_cmd_diagnose = {
+    "diagnose", "name the fault behind a kernel's or a quantizer's wrong output",
+    "usage: fp4lab diagnose --a X|Q --b X|Q --got C.npy [OPTIONS]\n"
+    "       fp4lab diagnose --input X --recipe NAME --got Q [OPTIONS]\n\n"
+    "Replays known faults until one gives your output. The last line is 'cause: NAME', and the\n"
+    "exit status is 1 unless that is none or summation-order.\n" FP4_HELP_NAMES
+    "\nFor a product:\n" FP4_HELP_PRODUCT "\nFor a quantized tensor:\n"
+    "  --tensor-scale V   the calibrated tensor scale that it should have\n" FP4_HELP_LAYOUT
+    "\nexample: fp4lab diagnose --a x.npy --b weights --got my_output.npy\n",
+    run};

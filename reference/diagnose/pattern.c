@@ -1,0 +1,79 @@
+/* Where the wrong outputs lie, and whether they were ever stored. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "reference/diagnose/replay.h"
+#include "reference/rounding.h"
+#include "reference/sizes.h"
+
+enum { RUN = 8 }; /* no kernel's tile is smaller than this both ways */
+
+/* The rows, or the columns, that hold a wrong output. */
+typedef struct span {
+    int64_t count, first, last;
+} span;
+
+static span find_span(const fp4_scene *scene, int of_rows) {
+    span found = {0, 0, 0};
+    for (int64_t i = 0; i < (of_rows ? scene->m : scene->n); i++) {
+        int wrong = 0;
+        for (int64_t j = 0; j < (of_rows ? scene->n : scene->m) && !wrong; j++)
+            wrong = fp4_scene_is_wrong(scene, of_rows ? i * scene->n + j : j * scene->n + i);
+        if (wrong)
+            found = (span){found.count + 1, found.count ? found.first : i, i};
+    }
+    return found;
+}
+
+/* Whether the aligned run around `at`, of a line that starts at `start`, holds only `bits`. A run
+ * that the edge cuts short takes its length from the one before. */
+static int run_holds(const fp4_scene *scene, int64_t start, int64_t stride, int64_t length,
+                     int64_t at, uint32_t bits) {
+    int64_t end = fp4_min(at / RUN * RUN + RUN, length);
+    for (int64_t i = fp4_max(end - RUN, 0); i < end; i++)
+        if (fp4_load_bits(scene->product->out_type, scene->got, start + i * stride) != bits)
+            return 0;
+    return length > 1 || scene->m * scene->n == 1;
+}
+
+static int is_unwritten(const fp4_scene *scene, int64_t first_wrong) {
+    uint32_t bits = fp4_load_bits(scene->product->out_type, scene->got, first_wrong);
+    if (isinf(fp4_scene_got(scene, first_wrong))) /* far likelier an overflow than a filler */
+        return 0;
+    for (int64_t i = first_wrong; i < scene->m * scene->n; i++) {
+        int64_t row = i / scene->n;
+        int64_t col = i % scene->n;
+        if (fp4_scene_is_wrong(scene, i) &&
+            !run_holds(scene, row * scene->n, 1, scene->n, col, bits) &&
+            !run_holds(scene, col, scene->n, scene->m, row, bits))
+            return 0;
+    }
+    return 1;
+}
+
+void fp4_explain_pattern(const fp4_scene *scene, fp4_diagnosis *diagnosis) {
+    int64_t first_wrong = 0;
+    while (!fp4_scene_is_wrong(scene, first_wrong))
+        first_wrong++;
+    int unwritten = is_unwritten(scene, first_wrong);
+    span rows = find_span(scene, 1);
+    span cols = find_span(scene, 0);
+    fp4_conclude(diagnosis, unwritten ? FP4_CAUSE_UNWRITTEN : FP4_CAUSE_UNKNOWN);
+    fp4_say(diagnosis->finding,
+            "the wrong outputs lie in %" PRId64 " of the rows from %" PRId64 " to %" PRId64
+            ", and %" PRId64 " of the columns from %" PRId64 " to %" PRId64 ".",
+            rows.count, rows.first, rows.last, cols.count, cols.first, cols.last);
+    float filler = fp4_scene_got(scene, first_wrong);
+    if (unwritten)
+        fp4_say(diagnosis->evidence,
+                "all %" PRId64 " hold %g, in whole runs, and the others are right.", scene->wrong,
+                filler);
+    else
+        fp4_say(diagnosis->evidence,
+                "no order of f32 sums gives these %" PRId64
+                " outputs, and no single known fault does.",
+                scene->wrong);
+    if (unwritten && isnan(filler))
+        fp4_say(diagnosis->alternative,
+                "if C did not hold NaN before, a NaN scale from padding reached them.");
+}
