@@ -26,13 +26,19 @@ static int run(int argc, char **argv, fp4_error *error) {
     return fp4_file_command_run(&command, argc, argv, error);
 }
 
-const fp4_command fp4_cmd_compare = {
-    "compare", "say how far one tensor is from another, and where",
+/* clang-format off */
+static const char help[] =
     "usage: fp4lab compare EXPECTED GOT [OPTIONS]\n\n"
-    "Each is an X or a Q. It exits 1 if they differ; +0 equals -0, and NaN equals only "
-    "NaN.\n" FP4_HELP_NAMES "\n"
+    "Each is an X or a Q. It exits 1 if they differ; +0 equals -0, and NaN equals only NaN.\n"
+    FP4_HELP_NAMES
+    "\n"
     "  --out-type T       what 16-bit integers hold (default: the other file's type, or bf16)\n"
     "  --layout L[,L]     GOT is a shuffled Q: aiter-weight, aiter-scales, aiter (both), blocked\n"
-    "                     or gpumode-6d\n" FP4_HELP_FORMAT
-    "\nexample: fp4lab compare c.npy kernel_output.npy\n",
-    run};
+    "                     or gpumode-6d\n"
+    FP4_HELP_FORMAT
+    "\n"
+    "example: fp4lab compare c.npy kernel_output.npy\n";
+/* clang-format on */
+
+const fp4_command fp4_cmd_compare = {"compare", "say how far one tensor is from another, and where",
+                                     help, run};

@@ -20,10 +20,17 @@ static int run(int argc, char **argv, fp4_error *error) {
     return fp4_file_command_run(&command, argc, argv, error);
 }
 
-const fp4_command fp4_cmd_dequantize = {
-    "dequantize", "write the values of a quantized tensor",
-    "usage: fp4lab dequantize Q [OPTIONS] -o X.npy\n\n" FP4_HELP_NAMES
+/* clang-format off */
+static const char help[] =
+    "usage: fp4lab dequantize Q [OPTIONS] -o X.npy\n\n"
+    FP4_HELP_NAMES
     "The output may be FILE.safetensors:NAME, whose other tensors stay.\n\n"
-    "  --out-type T       f32 (default), bf16 or f16\n" FP4_HELP_LAYOUT FP4_HELP_FORMAT
-    "\nexample: fp4lab dequantize 'model.gguf:blk.0.ffn_up_exps.weight[3]' -o expert.npy\n",
-    run};
+    "  --out-type T       f32 (default), bf16 or f16\n"
+    FP4_HELP_LAYOUT
+    FP4_HELP_FORMAT
+    "\n"
+    "example: fp4lab dequantize 'model.gguf:blk.0.ffn_up_exps.weight[3]' -o expert.npy\n";
+/* clang-format on */
+
+const fp4_command fp4_cmd_dequantize = {"dequantize", "write the values of a quantized tensor",
+                                        help, run};

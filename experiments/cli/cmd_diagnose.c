@@ -115,13 +115,23 @@ static int run(int argc, char **argv, fp4_error *error) {
     return fp4_file_command_run(&command, argc, argv, error);
 }
 
-const fp4_command fp4_cmd_diagnose = {
-    "diagnose", "name the fault behind a kernel's or a quantizer's wrong output",
+/* clang-format off */
+static const char help[] =
     "usage: fp4lab diagnose --a X|Q --b X|Q --got C.npy [OPTIONS]\n"
     "       fp4lab diagnose --input X --recipe NAME --got Q [OPTIONS]\n\n"
     "Replays known faults until one gives your output. The last line is 'cause: NAME', and the\n"
-    "exit status is 1 unless that is none or summation-order.\n" FP4_HELP_NAMES
-    "\nFor a product:\n" FP4_HELP_PRODUCT "\nFor a quantized tensor:\n"
-    "  --tensor-scale V   the calibrated tensor scale that it should have\n" FP4_HELP_LAYOUT
-    "\nexample: fp4lab diagnose --a x.npy --b weights --got my_output.npy\n",
-    run};
+    "exit status is 1 unless that is none or summation-order.\n"
+    FP4_HELP_NAMES
+    "\n"
+    "For a product:\n"
+    FP4_HELP_PRODUCT
+    "\n"
+    "For a quantized tensor:\n"
+    "  --tensor-scale V   the calibrated tensor scale that it should have\n"
+    FP4_HELP_LAYOUT
+    "\n"
+    "example: fp4lab diagnose --a x.npy --b weights --got my_output.npy\n";
+/* clang-format on */
+
+const fp4_command fp4_cmd_diagnose = {
+    "diagnose", "name the fault behind a kernel's or a quantizer's wrong output", help, run};

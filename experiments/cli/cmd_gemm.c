@@ -45,13 +45,18 @@ static int run(int argc, char **argv, fp4_error *error) {
     return fp4_file_command_run(&command, argc, argv, error);
 }
 
-const fp4_command fp4_cmd_gemm = {
-    "gemm", "multiply tensors exactly, or as a tensor core would",
+/* clang-format off */
+static const char help[] =
     "usage: fp4lab gemm --a X|Q --b X|Q [OPTIONS] -o C.npy\n\n"
-    "C = A B^T, with A [M, K] and B [N, K]. In a .npy file, bf16 is stored as "
-    "uint16.\n" FP4_HELP_NAMES "\n"
+    "C = A B^T, with A [M, K] and B [N, K]. In a .npy file, bf16 is stored as uint16.\n"
+    FP4_HELP_NAMES
+    "\n"
     "  --model M          exact (default), or hopper: the bits of an H100's tensor cores, with\n"
-    "                     operands widened to bf16, K ascending and one "
-    "accumulator\n" FP4_HELP_PRODUCT "\nexample: fp4lab gemm --a x.npy --b "
-                                     "model.safetensors:lm_head --recipe nv-modelopt -o c.npy\n",
-    run};
+    "                     operands widened to bf16, K ascending and one accumulator\n"
+    FP4_HELP_PRODUCT
+    "\n"
+    "example: fp4lab gemm --a x.npy --b model.safetensors:lm_head --recipe nv-modelopt -o c.npy\n";
+/* clang-format on */
+
+const fp4_command fp4_cmd_gemm = {"gemm", "multiply tensors exactly, or as a tensor core would",
+                                  help, run};

@@ -64,10 +64,17 @@ static int run(int argc, char **argv, fp4_error *error) {
     return fp4_file_command_run(&command, argc, argv, error);
 }
 
-const fp4_command fp4_cmd_inspect = {
-    "inspect", "list a file's tensors, their FP4 convention, and NaN scales",
+/* clang-format off */
+static const char help[] =
     "usage: fp4lab inspect FILE\n\n"
-    "FILE is a .npy, safetensors or GGUF file, a checkpoint's index or directory, or one "
-    "tensor.\n" FP4_HELP_NAMES "\n" FP4_HELP_LAYOUT FP4_HELP_FORMAT
-    "\nexample: fp4lab inspect model.safetensors.index.json\n",
-    run};
+    "FILE is a .npy, safetensors or GGUF file, a checkpoint's index or directory, or one tensor.\n"
+    FP4_HELP_NAMES
+    "\n"
+    FP4_HELP_LAYOUT
+    FP4_HELP_FORMAT
+    "\n"
+    "example: fp4lab inspect model.safetensors.index.json\n";
+/* clang-format on */
+
+const fp4_command fp4_cmd_inspect = {
+    "inspect", "list a file's tensors, their FP4 convention, and NaN scales", help, run};

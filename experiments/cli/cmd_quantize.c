@@ -50,14 +50,19 @@ static int run(int argc, char **argv, fp4_error *error) {
     return fp4_file_command_run(&command, argc, argv, error);
 }
 
-const fp4_command fp4_cmd_quantize = {
-    "quantize", "quantize a tensor by a named recipe, and print the error",
-    "usage: fp4lab quantize X --recipe NAME [--tensor-scale V] -o Q\n\n" FP4_HELP_NAMES
-    "Leading dimensions become rows. Q may be FILE.safetensors:NAME, whose other tensors stay.\n\n"
+/* clang-format off */
+static const char help[] =
+    "usage: fp4lab quantize X --recipe NAME [--tensor-scale V] -o Q\n\n"
+    FP4_HELP_NAMES
+    "Leading dimensions become rows. Q may be FILE.safetensors:NAME, whose other tensors stay.\n"
+    "\n"
     "  --recipe NAME      mx-even, mx-floor, mx-rceil, mx-ceil, mx-aiter, mx-openai, mx-ggml,\n"
     "                     nv-torchao, nv-torchao-global, nv-torchao-global-cuda, nv-modelopt or\n"
     "                     nv-vllm\n"
     "  --tensor-scale V   a calibrated scale for a two-level recipe, in that recipe's direction:\n"
     "                     nv-vllm's divides, and the others multiply\n\n"
-    "example: fp4lab quantize model.safetensors:lm_head.weight --recipe nv-modelopt -o head\n",
-    run};
+    "example: fp4lab quantize model.safetensors:lm_head.weight --recipe nv-modelopt -o head\n";
+/* clang-format on */
+
+const fp4_command fp4_cmd_quantize = {
+    "quantize", "quantize a tensor by a named recipe, and print the error", help, run};

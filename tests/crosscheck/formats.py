@@ -9,9 +9,9 @@ import ml_dtypes
 import numpy as np
 import samples
 import torch
-from trial import Trial, same_floats, unpack
 from safetensors import safe_open
 from torchao.prototype.mx_formats.utils import to_blocked
+from trial import Trial, same_floats, unpack
 
 E2M1 = ml_dtypes.float4_e2m1fn
 SCALE_TYPES = {32: ml_dtypes.float8_e8m0fnu, 16: ml_dtypes.float8_e4m3fn}

@@ -10,11 +10,11 @@ import gguf
 import ml_dtypes
 import numpy as np
 import torch
-from trial import Trial, unpack
 from safetensors.torch import load_file
 from torchao.prototype.mx_formats.config import ScaleCalculationMode
 from torchao.prototype.mx_formats.mx_tensor import to_mx
 from torchao.prototype.mx_formats.nvfp4_tensor import nvfp4_quantize, per_tensor_amax_to_scale
+from trial import Trial, unpack
 
 SHAPE = (256, 1024)
 LAYERS = ("model.layers.0.", "model.layers.15.", "model.layers.29.")

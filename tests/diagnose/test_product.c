@@ -3,7 +3,7 @@
 #include "experiments/predict/predict.h"
 #include "tests/diagnose/kernel.h"
 
-TestSuite(diagnose, .init = fixture_open, .fini = files_close);
+TestSuite(diagnose, .init = shell_open, .fini = files_close);
 
 static const fp4_shape SHAPE = {33, 48, 320, 1};
 
@@ -39,7 +39,7 @@ Test(diagnose, names_nibble_order_in_each_operand) {
     expect_cause(with_swapped_nibbles(with_swapped_nibbles(mx(1), 0), 1), "none", "exact");
     kernel k = with_swapped_nibbles(mx(2), 1);
     fp4_diagnosis found = diagnose_output(&k, run_kernel(&k));
-    EXPECT_HAS(found.alternative, "in B,"); /* the same products as a swap in A */
+    EXPECT_TEXT(found.alternative, "in B,"); /* the same products as a swap in A */
     k = mx(3);
     for (int64_t i = 0; i < SHAPE.n * SHAPE.k; i++) {
         uint8_t byte = k.given.product.b[0].data[i / 32 * 16 + i % 16];
@@ -250,16 +250,16 @@ Test(diagnose, the_command_ends_with_the_cause) {
     write_matrix("@b", &k.given.product.b[0]);
     write_array("@c.npy", (fp4_array){FP4_ELEMENT_BF16, 2, {33, 48}, run_kernel(&k), ""});
     const char *account = DIFFERS("diagnose --a @a.npy --b @b --got @c.npy");
-    EXPECT_HAS(account, "1584 of 1584 outputs, this gives the bits of 1584.");
+    EXPECT_TEXT(account, "1584 of 1584 outputs, this gives the bits of 1584.");
     cr_expect_str_eq(strstr(account, "cause:"), "cause: tie-rule\n");
     SUCCEEDS("gemm --a @a.npy --b @b --out-type f32 -o @c.npy");
     account = SUCCEEDS("diagnose --a @a.npy --b @b --got @c.npy");
-    EXPECT_HAS(account, "cause: none\n");
+    EXPECT_TEXT(account, "cause: none\n");
     k.transposes = 1;
     write_array("@c.npy", (fp4_array){FP4_ELEMENT_BF16, 2, {48, 33}, run_kernel(&k), ""});
     account = DIFFERS("diagnose --a @a.npy --b @b --got @c.npy");
-    EXPECT_HAS(account, "by column");
-    EXPECT_HAS(account, "cause: unknown\n");
+    EXPECT_TEXT(account, "by column");
+    EXPECT_TEXT(account, "cause: unknown\n");
     REFUSES("a.npy: it is [33, 320], but C is [33, 48]", "diagnose --a @a.npy --b @b --got @a.npy");
     REFUSES("either --a and --b", "diagnose --a @a.npy --input @a.npy --got @c.npy");
 }

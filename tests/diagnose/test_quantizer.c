@@ -2,15 +2,15 @@
 
 #define GAUSS GOLDEN "gauss-bf16/"
 
-TestSuite(diagnose_quantizer, .init = fixture_open, .fini = files_close);
+TestSuite(diagnose_quantizer, .init = shell_open, .fini = files_close);
 
 static const char *expect_cause(const char *recipe, const char *got, const char *cause,
                                 const char *words) {
     const char *account = expect_exit(
         strcmp(cause, "none") != 0,
         expand("diagnose --input " GAUSS "input.npy --recipe %s --got %s", recipe, got));
-    EXPECT_HAS(account, expand("cause: %s\n", cause));
-    EXPECT_HAS(account, words);
+    EXPECT_TEXT(account, expand("cause: %s\n", cause));
+    EXPECT_TEXT(account, words);
     return account;
 }
 

@@ -1,11 +1,8 @@
 #include "tests/files/support.h"
 
 #include <dirent.h>
-#include <fcntl.h>
-#include <spawn.h>
 #include <stdarg.h>
 #include <stdlib.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 fp4_pool files_pool;
@@ -31,33 +28,13 @@ const char *expand(const char *format, ...) {
     return result;
 }
 
-static const char *take_text(const char *name) {
-    const char *text = shell_read(name);
-    cr_assert_eq(unlink(shell_path(name)), 0);
-    return text;
-}
-
-outcome run_fp4lab(const char *arguments) {
-    const char *program = getenv("FP4LAB");
-    char *rest = fp4_pool_format(&files_pool, NULL, "fp4lab %s", arguments);
-    char *argv[32] = {0};
-    for (int i = 0; rest && i < FP4_COUNT(argv) - 1; i++)
-        argv[i] = strsep(&rest, " ");
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_addopen(&actions, 1, shell_path("1"), O_WRONLY | O_CREAT, 0600);
-    posix_spawn_file_actions_addopen(&actions, 2, shell_path("2"), O_WRONLY | O_CREAT, 0600);
-    pid_t child = 0;
-    int status = 0;
-    cr_assert_eq(
-        posix_spawn(&child, program ? program : "build/fp4lab", &actions, NULL, argv, environ), 0);
-    posix_spawn_file_actions_destroy(&actions);
-    cr_assert_eq(waitpid(child, &status, 0), child);
-    return (outcome){WIFEXITED(status) ? WEXITSTATUS(status) : -1, take_text("1"), take_text("2")};
+/* From the repository's root, and with no globbing, since a name may end in [i]. */
+static shell_result run_fp4lab(const char *arguments) {
+    return shell_run("cd \"$OLDPWD\" && set -f && fp4lab %s", arguments);
 }
 
 const char *expect_exit(int status, const char *arguments) {
-    outcome result = run_fp4lab(arguments);
+    shell_result result = run_fp4lab(arguments);
     cr_assert(result.status == status && !*result.err, "fp4lab %s\nexits %d:\n%s%s", arguments,
               result.status, result.out, result.err);
     return result.out;
@@ -65,7 +42,7 @@ const char *expect_exit(int status, const char *arguments) {
 
 void expect_refusal(const char *words, const char *arguments) {
     int before = count_files();
-    outcome result = run_fp4lab(arguments);
+    shell_result result = run_fp4lab(arguments);
     const char *end = strchr(result.err, '\n');
     cr_expect(result.status == 2 && end && !end[1] && !*result.out && strstr(result.err, words),
               "fp4lab %s\nexits %d, and should say '%s':\n%s%s", arguments, result.status, words,
@@ -76,8 +53,8 @@ void expect_refusal(const char *words, const char *arguments) {
 int count_files(void) {
     DIR *folder = opendir(shell_path(""));
     int count = 0;
-    while (folder && readdir(folder))
-        count++;
+    for (const struct dirent *entry = NULL; folder && (entry = readdir(folder));)
+        count += strcmp(entry->d_name, ".out") != 0 && strcmp(entry->d_name, ".err") != 0;
     cr_assert(folder && closedir(folder) == 0);
     return count - 2;
 }

@@ -21,13 +21,6 @@ void files_close(void); /* a suite's .fini, with shell_open as its .init */
 /* Formats a text in which '@' stands for the scratch folder and a slash. */
 const char *expand(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-typedef struct outcome {
-    int status;
-    const char *out, *err;
-} outcome;
-
-outcome run_fp4lab(const char *arguments); /* separated by spaces */
-
 /* Each takes the arguments of `expand`. The first two give the standard output. */
 #define SUCCEEDS(...) expect_exit(0, expand(__VA_ARGS__))
 #define DIFFERS(...) expect_exit(1, expand(__VA_ARGS__))
@@ -37,7 +30,7 @@ const char *expect_exit(int status, const char *arguments);
 #define REFUSES(words, ...) expect_refusal(words, expand(__VA_ARGS__))
 void expect_refusal(const char *words, const char *arguments);
 
-int count_files(void); /* in the scratch folder, hidden ones too */
+int count_files(void); /* in the scratch folder, hidden ones too, but for the shell's own */
 
 /* Paths go through `expand`. */
 fp4_mapping file_bytes(const char *path);
