@@ -3,6 +3,7 @@
 #define FP4_KERNELS_RUNTIME_H
 
 #include "kernels/problem.h"
+#include "kernels/quantizer.h"
 
 FP4_BEGIN_C
 
@@ -99,6 +100,12 @@ struct fp4_runtime {
     fp4_status (*read)(fp4_device *device, const fp4_span *spans, int count, fp4_error *error);
     fp4_status (*measure_rate)(fp4_device *device, fp4_format format, double *ops_per_s,
                                fp4_error *error);
+
+    /* Optional, and queued like a launch. `quantize` is FP4_UNSUPPORTED for a recipe or layout that
+     * it lacks. `block_scales` writes the blocked layout, padded with 0. */
+    fp4_status (*quantize)(fp4_device *device, const fp4_quantizer_args *args, fp4_error *error);
+    fp4_status (*block_scales)(fp4_device *device, const fp4_strided_scales *from, uint8_t *to,
+                               void *stream, fp4_error *error);
 };
 
 /* Each target's kernels/<target>/ defines `const fp4_runtime fp4_<target>_runtime`. */

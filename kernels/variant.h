@@ -41,6 +41,7 @@ typedef struct fp4_plan {
     int64_t tile_rows, tile_cols; /* of C, per block; a replayed sample touches every tile */
     int overlaps;                 /* its first kernel may start before earlier work ends */
     int unconfirmed_model;        /* `replay` rests on a model that no such card has confirmed */
+    double expected_clocks;       /* a guess at its time, to rank plans by; 0 if it has none */
     char note[160];               /* for the reader of a result, such as what `auto` picked */
     int64_t details[32];          /* the variant's own, for `launch` and `replay` */
 } fp4_plan;

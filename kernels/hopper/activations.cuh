@@ -45,7 +45,7 @@ struct ActivationWord<Nv> {
 // that write neighbouring words, or that read one word of four pieces in two tokens, meet every
 // bank once.
 FP4_DEVICE int shared_word_offset(int token, int word) {
-    return 16 * (word ^ (word / 8 % 2) ^ (token % 2 * 2));
+    return 16 * (word ^ (word >> 3 & 1) ^ ((token & 1) * 2));
 }
 
 } // namespace fp4

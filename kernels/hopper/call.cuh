@@ -11,16 +11,16 @@ struct Divisor {
     uint32_t inverse;
 
     static Divisor of(int divisor) {
-        return {uint32_t(fp4_ceil_div(int64_t(1) << 31, divisor > 0 ? divisor : 1))};
+        return {uint32_t(fp4_divide_up(int64_t(1) << 31, divisor > 0 ? divisor : 1))};
     }
     FP4_DEVICE int divide(int x) const { return int(__umulhi(uint32_t(x) * 2, inverse)); }
 };
 
 struct Call {
-    int m, n, k, l, steps;
+    int m, n, k, l, steps, token_tiles;
     fp4_dtype out_type;
     fp4_tiling tiling;
-    Divisor by_block_parts, by_warp_parts, by_col_quads, by_block_steps;
+    Divisor by_block_parts, by_warp_parts, by_token_groups, by_block_steps;
     fp4_args args;
 };
 
@@ -32,11 +32,12 @@ inline Call make_call(const fp4_plan *plan, const fp4_args *args) {
             .k = int(shape.k),
             .l = int(shape.l),
             .steps = fp4_steps(plan),
+            .token_tiles = tiling.tokens ? int(fp4_divide_up(shape.m, tiling.tokens)) : 0,
             .out_type = plan->task.out_type,
             .tiling = tiling,
             .by_block_parts = Divisor::of(tiling.block_parts),
             .by_warp_parts = Divisor::of(tiling.warp_parts),
-            .by_col_quads = Divisor::of(tiling.cols / 4),
+            .by_token_groups = Divisor::of(tiling.tokens / 16),
             .by_block_steps = Divisor::of(tiling.warp_parts * tiling.part_steps),
             .args = *args};
 }
@@ -55,28 +56,31 @@ using Kernel = void (*)(Call);
 enum class Stage { FIRST, LATER };
 
 // One block for each tile and block part. Blocks with the same weights are neighbours.
+inline fp4_launch tile_launch(const fp4_plan *plan, const Call &call, Stage stage) {
+    const fp4_tiling &tiling = call.tiling;
+    return {.grid = {int64_t(call.token_tiles) * tiling.block_parts,
+                     fp4_divide_up(call.n, tiling.cols), call.l},
+            .cluster = {tiling.clustered ? tiling.block_parts : 1},
+            .threads = WARP * (tiling.col_warps * tiling.warp_parts + tiling.producer_warps),
+            .shared_bytes = tiling.shared_bytes,
+            .overlap = stage == Stage::LATER || plan->overlaps,
+            .stream = call.args.stream};
+}
+
 inline fp4_status launch_tiles(const fp4_plan *plan, const Call &call, Kernel kernel, Stage stage,
                                fp4_error *error) {
-    const fp4_tiling &tiling = call.tiling;
-    return launch_kernel(plan->device, kernel, call,
-                         {.grid = {fp4_ceil_div(call.m, tiling.tokens) * tiling.block_parts,
-                                   fp4_ceil_div(call.n, tiling.cols), call.l},
-                          .cluster = {tiling.clustered ? tiling.block_parts : 1},
-                          .threads = WARP * tiling.col_warps * tiling.warp_parts,
-                          .shared_bytes = tiling.shared_bytes,
-                          .overlap = stage == Stage::LATER || plan->overlaps,
-                          .stream = call.args.stream},
-                         error);
+    return launch_kernel(plan->device, kernel, call, tile_launch(plan, call, stage), error);
 }
 
 template <int COUNT>
 struct Tiles {};
 
-// The instance of a kernel template for a number of tiles of 8 tokens, if it is one of TILES.
-template <int... TILES, class Instance>
-Kernel for_tokens(int tokens, Instance instance) {
-    Kernel kernel = nullptr;
-    ((kernel = tokens == 8 * TILES ? instance(Tiles<TILES>{}) : kernel), ...);
+// The instance of a kernel template for a number of tiles of 8 tokens, which is one of those
+// listed.
+template <int FIRST, int... REST, class Instance>
+auto for_tokens(int tokens, Instance instance) {
+    auto kernel = instance(Tiles<FIRST>{});
+    ((kernel = tokens == 8 * REST ? instance(Tiles<REST>{}) : kernel), ...);
     return kernel;
 }
 
@@ -92,20 +96,26 @@ FP4_DEVICE void await_activations(const Call &call) {
 // A warp's share of the product.
 struct Place {
     int batch, token_tile, token, col; // of the block's tile, and its corner
+    int warps;                         // that multiply
     int warp, col_warp, warp_part, block_part;
     int first_step, end_step;
 
-    FP4_DEVICE explicit Place(const Call &call) {
+    // With SIDE_BY_SIDE the compiler knows that a block's warps all take the same steps.
+    enum Warps { SHARING_K, SIDE_BY_SIDE };
+
+    FP4_DEVICE explicit Place(const Call &call, Warps arrangement = SHARING_K) {
         const fp4_tiling &tiling = call.tiling;
         batch = int(blockIdx.z);
         token_tile = call.by_block_parts.divide(int(blockIdx.x));
         token = token_tile * tiling.tokens;
         col = int(blockIdx.y) * tiling.cols;
+        int warp_parts = arrangement == SHARING_K ? tiling.warp_parts : 1;
+        warps = tiling.col_warps * warp_parts;
         warp = warp_index();
-        col_warp = call.by_warp_parts.divide(warp);
-        warp_part = warp - col_warp * tiling.warp_parts;
+        col_warp = arrangement == SHARING_K ? call.by_warp_parts.divide(warp) : warp;
+        warp_part = warp - col_warp * warp_parts;
         block_part = int(blockIdx.x) - token_tile * tiling.block_parts;
-        first_step = (block_part * tiling.warp_parts + warp_part) * tiling.part_steps;
+        first_step = (block_part * warp_parts + warp_part) * tiling.part_steps;
         end_step = min(first_step + tiling.part_steps, call.steps);
     }
 

@@ -13,6 +13,7 @@ typedef struct fp4_cuda_context {
     volatile int *released; /* host memory that the device can read: ends a hold */
     void *flush;            /* twice the size of L2; allocated when first needed */
     struct fp4_cublas *cublas;
+    void *encode_tensor_map; /* the driver's function, or NULL */
 } fp4_cuda_context;
 
 /* `doing` completes "CUDA failed while ...". */

@@ -100,18 +100,19 @@ FP4_DEVICE void load_weights(const Call &call, const Place &place, int step, Loa
     for (int r = 0; r < DIRECT_ROWS; r++)
 #pragma unroll
         for (int half = 0; half < 2; half++) {
-            int col = place.col + Problem::col_of(place.col_warp * DIRECT_ROWS + r, half) + group();
+            int col = place.col + (place.col_warp * DIRECT_ROWS + r) * Problem::TILE_COLS +
+                      Problem::lane_col(half);
             weights[r][half] = load(Problem::product_of(half), min(col, call.n - 1), at);
         }
 }
 
-// Sums the warp's part of K, with the weights loaded one step ahead, and leaves the sums in shared
-// memory. load_activations(token, piece index) gives something with word().
+// Sums the warp's part of K, with the weights loaded one step ahead.
+// load_activations(token, piece index) gives something with word().
 template <class Problem, int TILES, class LoadWeights, class LoadActivations>
-FP4_DEVICE TileSums<Problem> multiply_direct(const Call &call, const Place &place,
-                                             LoadWeights load_piece,
-                                             LoadActivations load_activations) {
-    WarpTile<Problem, DIRECT_ROWS, TILES> tile;
+FP4_DEVICE WarpSums<DIRECT_ROWS, TILES> multiply_direct(const Call &call, const Place &place,
+                                                        LoadWeights load_piece,
+                                                        LoadActivations load_activations) {
+    WarpSums<DIRECT_ROWS, TILES> sums;
     Piece next[DIRECT_ROWS][2];
     load_weights<Problem>(call, place, place.first_step, load_piece, next);
     await_activations(call);
@@ -126,14 +127,17 @@ FP4_DEVICE TileSums<Problem> multiply_direct(const Call &call, const Place &plac
         Piece weights[DIRECT_ROWS][2];
         memcpy(weights, next, sizeof weights);
         load_weights<Problem>(call, place, step + 1, load_piece, next);
-        tile.multiply(weights, [&](int i, int word) { return tokens[i].word(word); });
+        multiply_step(
+            sums,
+            [&](int r, int word) { return widen_tile<typename Problem::Format>(weights[r], word); },
+            [&](int i, int word) { return tokens[i].word(word); });
     }
-    return tile.publish(call, place);
+    return sums;
 }
 
 // mxfp4-mm with the weights from their shuffled layouts, and A quantized on the way.
 template <int TILES>
-FP4_DEVICE TileSums<MxMm> multiply_fused(const Call &call, const Place &place) {
+FP4_DEVICE WarpSums<DIRECT_ROWS, TILES> multiply_fused(const Call &call, const Place &place) {
     return multiply_direct<MxMm, TILES>(
         call, place,
         [&](int /*product*/, int col, PieceIndex at) { return load_shuffled_mx(call, col, at); },
@@ -142,7 +146,7 @@ FP4_DEVICE TileSums<MxMm> multiply_fused(const Call &call, const Place &place) {
 
 // One NVFP4 product, or two that share A.
 template <class Problem, int TILES>
-FP4_DEVICE TileSums<Problem> multiply_nv(const Call &call, const Place &place) {
+FP4_DEVICE WarpSums<DIRECT_ROWS, TILES> multiply_nv(const Call &call, const Place &place) {
     return multiply_direct<Problem, TILES>(
         call, place,
         [&](int product, int col, PieceIndex at) {

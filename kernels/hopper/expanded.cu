@@ -69,7 +69,7 @@ __global__ void __launch_bounds__(THREADS) expand(const __grid_constant__ Job jo
 // The expanded operands are A, then in each batch every B, as one matrix.
 int64_t a_bytes(const fp4_plan *plan) {
     fp4_shape s = plan->task.shape;
-    return fp4_ceil_div(2 * s.l * s.m * s.k, FP4_ALIGNMENT) * FP4_ALIGNMENT;
+    return fp4_divide_up(2 * s.l * s.m * s.k, FP4_ALIGNMENT) * FP4_ALIGNMENT;
 }
 
 int64_t operand_bytes(const fp4_plan *plan) {
@@ -81,7 +81,7 @@ int64_t operand_bytes(const fp4_plan *plan) {
 int64_t scratch_bytes(const fp4_plan *plan) {
     fp4_shape s = plan->task.shape;
     int64_t sums = fp4_products(plan) == 2 ? 2 * s.l * s.m * s.n * int64_t(sizeof(float)) : 0;
-    return FP4_CUBLAS_WORKSPACE_BYTES + fp4_ceil_div(sums, FP4_ALIGNMENT) * FP4_ALIGNMENT;
+    return FP4_CUBLAS_WORKSPACE_BYTES + fp4_divide_up(sums, FP4_ALIGNMENT) * FP4_ALIGNMENT;
 }
 
 fp4_status expand_operands(const fp4_plan *plan, const fp4_args *args, uint8_t *to,
@@ -92,7 +92,7 @@ fp4_status expand_operands(const fp4_plan *plan, const fp4_args *args, uint8_t *
         Job job = {
             source, scales, result, rows * s.k / 8, batch_rows * s.k / 8, plan->task.out_type};
         return launch_kernel(plan->device, kernel, job,
-                             {.grid = {fp4_ceil_div(job.words, int64_t(WORDS) * THREADS), s.l},
+                             {.grid = {fp4_divide_up(job.words, int64_t(WORDS) * THREADS), s.l},
                               .threads = THREADS,
                               .stream = args->stream},
                              error);

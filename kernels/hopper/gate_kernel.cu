@@ -19,10 +19,12 @@ __global__ void __launch_bounds__(THREADS) gate(const __grid_constant__ Job job)
     int col = 4 * int(blockIdx.y * THREADS + threadIdx.x);
     if (col >= job.call.n)
         return;
-    const float *x = job.sums + row * job.row_floats + col;
-    float4 sums[2] = {*reinterpret_cast<const float4 *>(x),
-                      *reinterpret_cast<const float4 *>(x + job.product_floats)};
-    Output<NvDual>(job.call)(row * job.call.n + col, sums);
+    const float *sums = job.sums + row * job.row_floats + col;
+    float4 x = *reinterpret_cast<const float4 *>(sums);
+    float4 y = *reinterpret_cast<const float4 *>(sums + job.product_floats);
+    Finish<NvDual> finish(job.call);
+    static_cast<uint2 *>(job.call.args.c)[(row * job.call.n + col) / 4] = {
+        finish.gated_pair({x.x, x.y}, {y.x, y.y}), finish.gated_pair({x.z, x.w}, {y.z, y.w})};
 }
 
 } // namespace
@@ -32,7 +34,7 @@ fp4_status fp4_launch_gate(const fp4_plan *plan, const fp4_args *args, const flo
     fp4_shape shape = plan->task.shape;
     return launch_kernel(plan->device, gate,
                          Job{make_call(plan, args), sums, row_floats, product_floats},
-                         {.grid = {shape.l * shape.m, fp4_ceil_div(shape.n / 4, THREADS)},
+                         {.grid = {shape.l * shape.m, fp4_divide_up(shape.n / 4, THREADS)},
                           .threads = THREADS,
                           .stream = args->stream},
                          error);

@@ -7,8 +7,9 @@
 
 namespace fp4 {
 
-// The 16 weight rows of a matrix instruction are two halves of 8. With one product they are
-// neighbouring columns of C; with two, the same 8 columns of each product.
+// The 16 weight rows of a matrix instruction are two halves of 8. With two products, they are the
+// same 8 columns of each. With one, they are 16 columns, dealt to the halves in pairs so that a
+// lane ends up with four neighbours to store.
 template <class FormatOf, int PRODUCTS_OF>
 struct Problem {
     using Format = FormatOf;
@@ -16,8 +17,10 @@ struct Problem {
     static constexpr int TILE_COLS = 16 / PRODUCTS;
 
     static FP4_DEVICE int product_of(int half) { return PRODUCTS == 2 ? half : 0; }
-    static FP4_DEVICE int col_of(int tile, int half) {
-        return tile * TILE_COLS + (PRODUCTS == 2 ? 0 : 8 * half);
+
+    // Within its tile.
+    static FP4_DEVICE int lane_col(int half) {
+        return PRODUCTS == 2 ? group() : group() / 2 * 4 + 2 * half + group() % 2;
     }
 };
 
@@ -25,42 +28,78 @@ using MxMm = Problem<Mx, 1>;
 using NvGemm = Problem<Nv, 1>;
 using NvDual = Problem<Nv, 2>;
 
+// A warp's sums for 16 rows of weights and 8 tokens. A lane has tokens 2 t and 2 t + 1 of its row
+// in the first half, then in the second.
+struct Fragment {
+    int tile, token_tile; // within the block's
+    float4 sums;
+};
+
 FP4_DEVICE float4 operator+(float4 a, float4 b) {
     return {a.x + b.x, a.y + b.y, a.z + b.z, a.w + b.w};
 }
 
-FP4_DEVICE float4 operator*(float4 a, float b) {
-    return {a.x * b, a.y * b, a.z * b, a.w * b};
-}
-
-FP4_DEVICE uint32_t round_pair(float low, float high, fp4_dtype type) {
-    return type == FP4_BF16 ? bf16_pair(low, high) : f16_pair(low, high);
-}
-
-// Stores four neighbouring outputs. Make one only after the predecessor has ended.
+// What happens to a sum before it is stored. Make one only after the predecessor has ended.
 template <class Problem>
-struct Output {
-    static constexpr bool SCALED = Problem::Format::FORMAT == FP4_NVFP4;
-    uint16_t *c;
-    fp4_dtype type;
-    float factors[Problem::PRODUCTS];
-
-    FP4_DEVICE explicit Output(const Call &call)
-        : c(static_cast<uint16_t *>(call.args.c)), type(SCALED ? call.out_type : FP4_BF16) {
+class Finish {
+  public:
+    FP4_DEVICE explicit Finish(const Call &call) : type(SCALED ? call.out_type : FP4_BF16) {
 #pragma unroll
         for (int p = 0; p < Problem::PRODUCTS; p++)
             factors[p] = SCALED && call.args.factors ? call.args.factors[p] : 1.0f;
     }
 
-    FP4_DEVICE void operator()(int64_t index, const float4 (&sums)[Problem::PRODUCTS]) const {
-        float4 v = SCALED ? sums[0] * factors[0] : sums[0];
-        if constexpr (Problem::PRODUCTS == 2) {
-            float4 y = sums[1] * factors[1];
-            v = {fp4_gate(v.x, y.x), fp4_gate(v.y, y.y), fp4_gate(v.z, y.z), fp4_gate(v.w, y.w)};
-        }
-        *reinterpret_cast<uint2 *>(c + index) = {round_pair(v.x, v.y, type),
-                                                 round_pair(v.z, v.w, type)};
+    FP4_DEVICE uint32_t pair(float low, float high) const {
+        return SCALED ? round(low * factors[0], high * factors[0]) : round(low, high);
     }
+
+    FP4_DEVICE uint32_t gated_pair(float2 x, float2 y) const {
+        return round(fp4_gate(x.x * factors[0], y.x * factors[1]),
+                     fp4_gate(x.y * factors[0], y.y * factors[1]));
+    }
+
+  private:
+    static constexpr bool SCALED = Problem::Format::FORMAT == FP4_NVFP4;
+    fp4_dtype type;
+    float factors[Problem::PRODUCTS];
+
+    FP4_DEVICE uint32_t round(float low, float high) const {
+        return type == FP4_BF16 ? bf16_pair(low, high) : f16_pair(low, high);
+    }
+};
+
+// Stores fragments. They hold C^T, so the rounded pairs are transposed across the warp.
+template <class Problem>
+class Output {
+  public:
+    FP4_DEVICE Output(const Call &call, const Place &place)
+        : finish(call), n(call.n), tokens_left(call.m - place.token - group()),
+          cols_left(call.n - place.col),
+          corner(static_cast<uint16_t *>(call.args.c) +
+                 int64_t(place.batch * call.m + place.token + group()) * call.n +
+                 (place.col + quad_lane() * Problem::TILE_COLS / 4)) {}
+
+    FP4_DEVICE void operator()(const Fragment &fragment) const {
+        int token = 8 * fragment.token_tile;
+        int col = Problem::TILE_COLS * fragment.tile;
+        bool live = token < tokens_left && col < cols_left;
+        uint16_t *to = corner + (token * n + col);
+        float4 s = fragment.sums;
+        if constexpr (Problem::PRODUCTS == 2) {
+            uint32_t pair = transpose(finish.gated_pair({s.x, s.y}, {s.z, s.w}));
+            if (live)
+                *reinterpret_cast<uint32_t *>(to) = pair;
+        } else {
+            uint2 four = {transpose(finish.pair(s.x, s.y)), transpose(finish.pair(s.z, s.w))};
+            if (live)
+                *reinterpret_cast<uint2 *>(to) = four;
+        }
+    }
+
+  private:
+    Finish<Problem> finish;
+    int n, tokens_left, cols_left;
+    uint16_t *corner;
 };
 
 } // namespace fp4

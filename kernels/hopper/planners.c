@@ -3,8 +3,6 @@
 #include <math.h>
 #include <stddef.h>
 
-#include "kernels/hopper/shared_memory.h"
-
 enum { WIDE_STEP_BYTES = 2 * FP4_STEP };
 
 static int smaller(int64_t a, int64_t b) {
@@ -28,6 +26,8 @@ static int next_combination(const fp4_variant *variant, const fp4_config *open, 
 
 static fp4_status plan_fastest(fp4_plan *plan, fp4_config *config, planner plan_one,
                                fp4_error *error) {
+    if (plan->device->architecture != 90)
+        return fp4_fail(error, FP4_UNSUPPORTED, "needs Hopper's own instructions (sm_90)");
     const fp4_variant *variant = plan->variant;
     const fp4_config open = *config;
     int choice[FP4_MAX_PARAMETERS] = {0};
@@ -44,18 +44,19 @@ static fp4_status plan_fastest(fp4_plan *plan, fp4_config *config, planner plan_
         }
         first = 0;
     } while (next_combination(variant, &open, choice));
-    return plan_one(plan, config->values, &least, error);
+    return plan_one(plan, config->values, &plan->expected_clocks, error);
 }
 
-/* Adopts a tiling whose shared memory holds `staged_a` bytes and the rings, and later the sums. */
-static fp4_status adopt_pipelined(fp4_plan *plan, fp4_tiling *tiling, int64_t staged_a,
-                                  fp4_error *error) {
-    int64_t ring_tiles = (int64_t)tiling->cols * fp4_products(plan) / 16 * tiling->warp_parts;
-    int64_t bytes =
-        staged_a + ring_tiles * smaller(tiling->stages, tiling->part_steps) * FP4_RING_SLOT_BYTES;
-    int sums = fp4_tile_sums_bytes(tiling, fp4_products(plan));
-    tiling->shared_bytes = smaller(bytes > sums ? bytes : sums, 1 << 30) + FP4_BARRIER_BYTES;
+/* Shared memory holds the operands, the inbox and the barriers. A large inbox takes the operands'
+ * place where `may_reuse`, which costs a meeting of the cluster. */
+static fp4_status adopt_clustered(fp4_plan *plan, fp4_tiling *tiling, int64_t operand_bytes,
+                                  int may_reuse, fp4_error *error) {
     tiling->clustered = tiling->block_parts > 1;
+    int operands = smaller(operand_bytes, 1 << 30);
+    int inbox = fp4_inbox_bytes(tiling, fp4_products(plan));
+    tiling->inbox_offset = may_reuse && inbox > 20 << 10 ? 0 : operands;
+    int inbox_end = tiling->inbox_offset + inbox;
+    tiling->shared_bytes = (inbox_end > operands ? inbox_end : operands) + FP4_BARRIER_BYTES;
     return fp4_tiling_adopt(plan, *tiling, FP4_PIPELINED_THREADS, error);
 }
 
@@ -73,7 +74,7 @@ static double estimate(const fp4_plan *plan, const fp4_tiling *tiling, block_cos
                            65536 / (cost.registers * threads));
     /* A cluster stays within a group of units, so large ones leave some of each group idle. */
     int units = tiling->block_parts > 2 ? device->units * 10 / 11 : device->units;
-    double blocks = (double)fp4_ceil_div(
+    double blocks = (double)fp4_divide_up(
         fp4_tiles(plan, tiling->tokens, tiling->cols) * tiling->block_parts, units);
     double waves = ceil(blocks / resident);
     return fmax(blocks * cost.busy, waves * cost.latency) + 0.25 * blocks * cost.busy +
@@ -90,61 +91,69 @@ enum { MEMORY_LATENCY = 1200, CLUSTER_LATENCY = 1200 };
 
 static fp4_status plan_resident(fp4_plan *plan, const int *values, double *clocks,
                                 fp4_error *error) {
-    enum { TOKENS, ROWS, ACROSS, ALONG, SPLIT, STAGES, OVERLAP };
+    enum { TOKENS, ACROSS, ALONG, SPLIT, OVERLAP };
     fp4_tiling tiling = {.tokens = values[TOKENS],
-                         .cols = values[ROWS] * values[ACROSS] / fp4_products(plan),
+                         .cols = 32 * values[ACROSS],
                          .col_warps = values[ACROSS],
                          .warp_parts = values[ALONG],
                          .block_parts = values[SPLIT],
-                         .stages = values[STAGES],
                          .overlap = values[OVERLAP]};
     fp4_tiling_split(plan, &tiling);
     int64_t token_steps =
         (int64_t)smaller(tiling.tokens, plan->task.shape.m) * tiling.warp_parts * tiling.part_steps;
-    FP4_TRY(adopt_pipelined(plan, &tiling, token_steps * WIDE_STEP_BYTES, error));
+    FP4_TRY(adopt_clustered(plan, &tiling, token_steps * WIDE_STEP_BYTES, 0, error));
 
     double warps = tiling.col_warps * tiling.warp_parts;
-    double warp_step = values[ROWS] / 16.0 * (170 + 3 * tiling.tokens) + 2 * tiling.tokens;
+    double warp_step = 2 * (170 + 3 * tiling.tokens) + 2 * tiling.tokens;
     double widening = 10.0 * (double)token_steps;
-    double step = fmax(warp_step * fmax(2, warps / 4), (double)MEMORY_LATENCY / tiling.stages);
+    double step = fmax(warp_step * fmax(2, warps / 4), MEMORY_LATENCY);
     block_cost cost = {.busy = widening + tiling.part_steps * warp_step * warps / 4 +
                                epilogue_clocks(plan, &tiling),
                        .latency = MEMORY_LATENCY * ceil((double)token_steps / (8 * warps)) +
                                   widening + tiling.part_steps * step +
                                   epilogue_clocks(plan, &tiling) +
                                   tiling.clustered * CLUSTER_LATENCY,
-                       .registers = values[ROWS] * tiling.tokens <= 256 ? 64 : 112};
+                       .registers = 128};
     *clocks = estimate(plan, &tiling, cost);
     return FP4_OK;
 }
 
 static fp4_status plan_wgmma(fp4_plan *plan, const int *values, double *clocks, fp4_error *error) {
-    enum { TOKENS, GROUPS, SPLIT, STAGES, OVERLAP };
+    enum { TOKENS, GROUPS, SPLIT, STAGES, EARLY, OVERLAP };
+    int products = fp4_products(plan);
+    fp4_shape shape = plan->task.shape;
     fp4_tiling tiling = {.tokens = values[TOKENS],
-                         .cols = 64 * values[GROUPS] / fp4_products(plan),
+                         .cols = 64 * values[GROUPS] / products,
                          .col_warps = 4 * values[GROUPS],
                          .warp_parts = 1,
                          .block_parts = values[SPLIT],
-                         .stages = values[STAGES],
-                         .overlap = values[OVERLAP]};
+                         .overlap = values[OVERLAP],
+                         .producer_warps = values[TOKENS] >= FP4_TALL_TOKENS ? 4 : 1};
+    if (fp4_divide_up(shape.m, 16) > UINT16_MAX)
+        return fp4_fail(error, FP4_UNSUPPORTED, "M is too large for the grid that widens A");
     fp4_tiling_split(plan, &tiling);
-    int64_t stage_bytes = (int64_t)tiling.tokens * WIDE_STEP_BYTES;
-    FP4_TRY(adopt_pipelined(plan, &tiling, smaller(tiling.stages, tiling.part_steps) * stage_bytes,
-                            error));
-    fp4_shape shape = plan->task.shape;
+    tiling.stages = smaller(values[STAGES], tiling.part_steps);
+    tiling.early_stages = smaller(values[EARLY], tiling.stages);
+
+    int scale_bytes = plan->task.problem == FP4_MXFP4_MM ? 8 * tiling.cols
+                                                         : 1024 * fp4_blocked_tiles(tiling.cols);
+    int panel_bytes = tiling.tokens * WIDE_STEP_BYTES;
+    tiling.weight_bytes = products * (64 * tiling.cols + scale_bytes);
+    tiling.stage_bytes = (int)fp4_divide_up(tiling.weight_bytes, 1024) * 1024 + panel_bytes;
+    FP4_TRY(adopt_clustered(plan, &tiling, (int64_t)tiling.stages * tiling.stage_bytes, 1, error));
     plan->workspace_bytes =
-        shape.l * fp4_ceil_div(shape.m, tiling.tokens) * fp4_steps(plan) * stage_bytes;
+        shape.l * fp4_divide_up(shape.m, tiling.tokens) * fp4_steps(plan) * panel_bytes;
 
     double multiplying = values[GROUPS] * fmax(4.0 * tiling.tokens, 220);
-    double loading = ((double)stage_bytes + values[GROUPS] * 4608.0) / 36;
+    double loading = tiling.stage_bytes / 40.0;
     double step = fmax(multiplying, loading);
     double alone =
-        fmax(fmax(step, 4.0 * tiling.tokens + 300), (double)MEMORY_LATENCY / (tiling.stages - 1));
+        fmax(fmax(step, 4.0 * tiling.tokens + 300), (double)MEMORY_LATENCY / (values[STAGES] - 2));
     block_cost cost = {.busy = tiling.part_steps * step + epilogue_clocks(plan, &tiling),
                        .latency = MEMORY_LATENCY + tiling.part_steps * alone +
                                   epilogue_clocks(plan, &tiling) +
                                   tiling.clustered * CLUSTER_LATENCY,
-                       .registers = 64 + tiling.tokens / 2};
+                       .registers = 96};
     *clocks = estimate(plan, &tiling, cost);
     return FP4_OK;
 }
@@ -154,7 +163,5 @@ fp4_status fp4_plan_resident(fp4_plan *plan, fp4_config *config, fp4_error *erro
 }
 
 fp4_status fp4_plan_wgmma(fp4_plan *plan, fp4_config *config, fp4_error *error) {
-    if (plan->device->architecture != 90)
-        return fp4_fail(error, FP4_UNSUPPORTED, "needs wgmma, which only sm_90 has");
     return plan_fastest(plan, config, plan_wgmma, error);
 }

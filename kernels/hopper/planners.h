@@ -6,26 +6,33 @@
 
 FP4_BEGIN_C
 
-#define FP4_PIPELINED_THREADS 512
+#define FP4_PIPELINED_THREADS 512 /* that multiply */
+#define FP4_TALL_TOKENS 96        /* from here on, the producer is a warpgroup */
+#define FP4_BARRIER_BYTES 256     /* at the end of shared memory: the ring's, then the inbox's */
+
+/* How many of the blocked layout's tiles of 128 rows a block's columns can touch. */
+static inline int fp4_blocked_tiles(int cols) {
+    return 128 % cols == 0 ? 1 : 2;
+}
 
 // clang-format off
-#define FP4_PIPELINE_PARAMETERS                                                                    \
-    {"split", "blocks of a cluster, which share K", FP4_BY_SHAPE, 6, {1, 2, 3, 4, 6, 8}},          \
-    {"stages", "steps of 128 values fetched ahead", FP4_BY_SHAPE, 5, {2, 3, 4, 6, 8}},             \
-    FP4_OVERLAP_PARAMETER
+#define FP4_SPLIT_PARAMETER                                                                        \
+    {"split", "blocks of a cluster, which share K", FP4_BY_SHAPE, 8, {1, 2, 3, 4, 5, 6, 7, 8}}
 
 #define FP4_RESIDENT_PARAMETERS                                                                    \
-    {"tokens", "rows of A in a block's tile", FP4_BY_SHAPE, 3, {8, 16, 32}},                       \
-    {"rows", "rows of weights in a warp", FP4_BY_SHAPE, 2, {16, 32}},                              \
-    {"across", "warps side by side along N", FP4_BY_SHAPE, 7, {1, 2, 3, 4, 7, 8, 16}},             \
-    {"along", "warps of a block that share K", FP4_BY_SHAPE, 4, {1, 2, 4, 8}},                     \
-    FP4_PIPELINE_PARAMETERS
+    {"tokens", "rows of A in a block's tile", FP4_BY_SHAPE, 2, {8, 16}},                           \
+    {"across", "warps side by side, each with 32 columns", FP4_BY_SHAPE, 5, {1, 2, 3, 4, 8}},      \
+    {"along", "warps of a block that share K", FP4_BY_SHAPE, 8, {1, 2, 3, 4, 5, 7, 8, 16}},        \
+    FP4_SPLIT_PARAMETER, FP4_OVERLAP_PARAMETER
 
 #define FP4_WGMMA_PARAMETERS                                                                       \
     {"tokens", "rows of A in a block's tile", FP4_BY_SHAPE, 5, {16, 32, 64, 96, 128}},             \
     {"groups", "warpgroups of a block, each with 64 rows of weights", FP4_BY_SHAPE, 4,             \
      {1, 2, 3, 4}},                                                                                \
-    FP4_PIPELINE_PARAMETERS
+    FP4_SPLIT_PARAMETER,                                                                           \
+    {"stages", "steps of 128 values in the ring", FP4_BY_SHAPE, 5, {3, 4, 6, 8, 12}},              \
+    {"early", "stages whose weights are fetched before A is ready", FP4_BY_SHAPE, 3, {1, 3, 12}},  \
+    FP4_OVERLAP_PARAMETER
 // clang-format on
 
 /* What a configuration leaves to the shape, each fills with the choice that it expects to be

@@ -11,7 +11,7 @@ constexpr int WARP = 32;
 
 // In a matrix instruction, a lane holds row `group` and the `quad_lane`th quarter of K.
 FP4_DEVICE int lane() {
-    return int(threadIdx.x) % WARP;
+    return int(threadIdx.x % WARP);
 }
 FP4_DEVICE int group() {
     return lane() / 4;
@@ -39,19 +39,17 @@ FP4_DEVICE void wait_for_predecessor() {
 #endif
 }
 
-// Clusters. Before sm_90 every block is its own.
-
-FP4_DEVICE void cluster_sync() {
-#if __CUDA_ARCH__ >= 900
-    asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
-#endif
-}
-
-// The same meeting, without ordering memory.
-FP4_DEVICE void cluster_meet() {
-#if __CUDA_ARCH__ >= 900
-    asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory");
-#endif
+// Not ld.global.nc, which ptxas would move past the wait for the predecessor.
+template <class T>
+FP4_DEVICE T load_early(const void *address) {
+    T v;
+    if constexpr (sizeof(T) == 16)
+        asm volatile("ld.global.v4.b32 {%0, %1, %2, %3}, [%4];"
+                     : "=r"(v.x), "=r"(v.y), "=r"(v.z), "=r"(v.w)
+                     : "l"(address));
+    else
+        asm volatile("ld.global.u16 %0, [%1];" : "=h"(v) : "l"(address));
+    return v;
 }
 
 // Shared memory, by its 32-bit addresses.
@@ -73,45 +71,9 @@ FP4_DEVICE void store_shared(uint32_t address, uint4 v) {
                  : "memory");
 }
 
-// What block `rank` of the cluster holds at this address.
-FP4_DEVICE float4 load_from_block(uint32_t address, [[maybe_unused]] int rank) {
-#if __CUDA_ARCH__ >= 900
-    float4 v;
-    asm volatile("{ .reg .u32 remote; mapa.shared::cluster.u32 remote, %4, %5;\n"
-                 "ld.shared::cluster.v4.f32 {%0, %1, %2, %3}, [remote]; }"
-                 : "=f"(v.x), "=f"(v.y), "=f"(v.z), "=f"(v.w)
-                 : "r"(address), "r"(rank)
-                 : "memory");
-    return v;
-#else
-    return shared_at<float4>(address);
-#endif
-}
-
-// Copies from global to shared memory that bypass the registers. Unless `present`, the bytes
-// become zero and nothing is read.
-
-template <int BYTES>
-FP4_DEVICE void copy_async(uint32_t to, const void *from, bool present) {
-    int size = present ? BYTES : 0;
-    if constexpr (BYTES == 16)
-        asm volatile("cp.async.cg.shared.global.L2::256B [%0], [%1], 16, %2;" ::"r"(to), "l"(from),
-                     "r"(size)
-                     : "memory");
-    else
-        asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;" ::"r"(to), "l"(from),
-                     "n"(BYTES), "r"(size)
-                     : "memory");
-}
-
-FP4_DEVICE void commit_copies() {
-    asm volatile("cp.async.commit_group;" ::: "memory");
-}
-
-// Until at most PENDING of this thread's commits are unfinished.
-template <int PENDING>
-FP4_DEVICE void wait_for_copies() {
-    asm volatile("cp.async.wait_group %0;" ::"n"(PENDING) : "memory");
+FP4_DEVICE void store_shared(uint32_t address, float4 v) {
+    store_shared(address, uint4{__float_as_uint(v.x), __float_as_uint(v.y), __float_as_uint(v.z),
+                                __float_as_uint(v.w)});
 }
 
 // Bits.
@@ -200,6 +162,13 @@ FP4_DEVICE uint32_t bf16_pair(float low, float high) {
 FP4_DEVICE uint32_t f16_pair(float low, float high) {
     uint32_t result;
     asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(result) : "f"(high), "f"(low));
+    return result;
+}
+
+// Of an 8 x 8 matrix of 16-bit values, in which a lane holds a pair of row `group`.
+FP4_DEVICE uint32_t transpose(uint32_t pair) {
+    uint32_t result;
+    asm volatile("movmatrix.sync.aligned.m8n8.trans.b16 %0, %1;" : "=r"(result) : "r"(pair));
     return result;
 }
 

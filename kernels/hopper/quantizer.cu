@@ -85,7 +85,7 @@ fp4_status find_rule(fp4_recipe recipe, ScaleRule *rule, fp4_error *error) {
 }
 
 uint32_t round_up(uint32_t size, int multiple) {
-    return uint32_t(fp4_ceil_div(size, multiple) * multiple);
+    return uint32_t(fp4_divide_up(size, multiple) * multiple);
 }
 
 } // namespace
@@ -106,7 +106,7 @@ fp4_status fp4_hopper_quantize(fp4_device *device, const fp4_quantizer_args *arg
                .blocks = blocks,
                .padded_rows = rows,
                .padded_blocks = blocks,
-               .tiles_across = uint32_t(fp4_ceil_div(blocks, TILE_BLOCKS))};
+               .tiles_across = uint32_t(fp4_divide_up(blocks, TILE_BLOCKS))};
     FP4_TRY(find_rule(args->recipe, &job.rule, error));
 
     void (*kernel)(Job) = quantize<Scales::PLAIN>;
@@ -120,7 +120,7 @@ fp4_status fp4_hopper_quantize(fp4_device *device, const fp4_quantizer_args *arg
         job.padded_blocks = round_up(blocks, aiter ? 8 : 4);
     }
     return launch_kernel(device, kernel, job,
-                         {.grid = {fp4_ceil_div(job.padded_rows, TILE_ROWS) * job.tiles_across},
+                         {.grid = {fp4_divide_up(job.padded_rows, TILE_ROWS) * job.tiles_across},
                           .threads = WARPS * WARP,
                           .overlap = args->overlap,
                           .stream = args->stream},

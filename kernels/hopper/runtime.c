@@ -1,10 +1,12 @@
 /* The runtime table for NVIDIA cards without FP4 units: the device, its memory and launches. */
+#include <dlfcn.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "kernels/hopper/context.h"
 #include "kernels/hopper/cublas.h"
+#include "kernels/hopper/quantizer.h"
 
 enum { SHARED_BYTES_WITHOUT_ASKING = 48 << 10 };
 
@@ -79,6 +81,8 @@ static fp4_status create_context(fp4_device *device, fp4_error *error) {
     void *released = NULL;
     FP4_CUDA_TRY(cudaHostAlloc(&released, sizeof *cuda->released, cudaHostAllocMapped), doing);
     cuda->released = released;
+    void *driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL); /* already loaded, and it stays */
+    cuda->encode_tensor_map = driver ? dlsym(driver, "cuTensorMapEncodeTiled") : NULL;
     return FP4_OK;
 }
 
@@ -197,4 +201,5 @@ const fp4_runtime fp4_hopper_runtime = {
     .time_cold = fp4_cuda_time_cold,
     .read = fp4_cuda_read,
     .measure_rate = fp4_cuda_measure_rate,
+    .quantize = fp4_hopper_quantize,
 };

@@ -5,7 +5,7 @@
 _Static_assert(sizeof(fp4_tiling) <= sizeof((fp4_plan *)0)->details, "a plan holds its tiling");
 
 int fp4_steps(const fp4_plan *plan) {
-    return (int)fp4_ceil_div(plan->task.shape.k, FP4_STEP);
+    return (int)fp4_divide_up(plan->task.shape.k, FP4_STEP);
 }
 
 int fp4_products(const fp4_plan *plan) {
@@ -14,11 +14,15 @@ int fp4_products(const fp4_plan *plan) {
 
 int64_t fp4_tiles(const fp4_plan *plan, int tokens, int cols) {
     fp4_shape shape = plan->task.shape;
-    return fp4_ceil_div(shape.m, tokens) * fp4_ceil_div(shape.n, cols) * shape.l;
+    return fp4_divide_up(shape.m, tokens) * fp4_divide_up(shape.n, cols) * shape.l;
 }
 
-int fp4_tile_sums_bytes(const fp4_tiling *tiling, int products) {
-    return tiling->warp_parts * tiling->tokens * (products * tiling->cols + 4) * (int)sizeof(float);
+int fp4_inbox_bytes(const fp4_tiling *tiling, int products) {
+    int blocks = tiling->clustered ? tiling->block_parts : 1;
+    int parts = blocks * tiling->warp_parts;
+    int fragments = products * tiling->cols / 16 * (tiling->tokens / 8);
+    return parts == 1 ? 0
+                      : (int)fp4_divide_up(fragments, blocks) * parts * 16 * 8 * (int)sizeof(float);
 }
 
 int fp4_settle(int *value, int choice) {
@@ -29,7 +33,7 @@ int fp4_settle(int *value, int choice) {
 
 void fp4_tiling_split(const fp4_plan *plan, fp4_tiling *tiling) {
     tiling->part_steps =
-        (int)fp4_ceil_div(fp4_steps(plan), (int64_t)tiling->warp_parts * tiling->block_parts);
+        (int)fp4_divide_up(fp4_steps(plan), (int64_t)tiling->warp_parts * tiling->block_parts);
 }
 
 fp4_status fp4_tiling_adopt(fp4_plan *plan, fp4_tiling tiling, int most_threads, fp4_error *error) {
@@ -40,11 +44,9 @@ fp4_status fp4_tiling_adopt(fp4_plan *plan, fp4_tiling tiling, int most_threads,
                         most_threads);
     if (tiling.shared_bytes > device->shared_bytes)
         return fp4_fail(error, FP4_UNSUPPORTED, "needs %d KiB of shared memory, and %d fit",
-                        (int)fp4_ceil_div(tiling.shared_bytes, 1024),
+                        (int)fp4_divide_up(tiling.shared_bytes, 1024),
                         (int)(device->shared_bytes / 1024));
-    if (tiling.clustered && device->architecture < 90)
-        return fp4_fail(error, FP4_UNSUPPORTED, "needs clusters, which start at sm_90");
-    if (fp4_ceil_div(plan->task.shape.n, tiling.cols) > UINT16_MAX)
+    if (fp4_divide_up(plan->task.shape.n, tiling.cols) > UINT16_MAX)
         return fp4_fail(error, FP4_UNSUPPORTED, "N is too large for tiles of %d", tiling.cols);
 
     if (!plan->task.constant_weights || device->architecture < 90)
@@ -83,7 +85,7 @@ fp4_tiling fp4_direct_tiling(const fp4_plan *plan, int products, int block_parts
     tiling.warp_parts = fp4_settle(warps, most);
 
     fp4_tiling_split(plan, &tiling);
-    tiling.shared_bytes = fp4_tile_sums_bytes(&tiling, products);
+    tiling.shared_bytes = fp4_inbox_bytes(&tiling, products);
     return tiling;
 }
 

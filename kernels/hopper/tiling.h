@@ -7,6 +7,7 @@
 
 #include "kernels/summation.h"
 #include "kernels/variant.h"
+#include "reference/sizes.h"
 
 FP4_BEGIN_C
 
@@ -17,10 +18,15 @@ typedef struct fp4_tiling {
     int block_parts;  /* blocks that share K */
     int part_steps;   /* of K, for each warp */
     int clustered;    /* the blocks that share K are a cluster */
-    int stages;       /* steps fetched ahead */
     int overlap;      /* the value of FP4_OVERLAP_PARAMETER */
+    int options;      /* the variant's own */
     int shared_bytes;
-    int options; /* the variant's own */
+    int inbox_offset; /* where in shared memory the parts are added */
+
+    /* Of the wgmma kernel's ring. */
+    int producer_warps;
+    int stages, early_stages; /* in all, and whose weights are fetched before A is ready */
+    int stage_bytes, weight_bytes;
 } fp4_tiling;
 
 enum { FP4_NO_OVERLAP, FP4_OVERLAP, FP4_EAGER_OVERLAP };
@@ -31,16 +37,12 @@ enum { FP4_NO_OVERLAP, FP4_OVERLAP, FP4_EAGER_OVERLAP };
      {0, 1, 2}}
 // clang-format on
 
-static inline int64_t fp4_ceil_div(int64_t a, int64_t b) {
-    return (a + b - 1) / b;
-}
-
 int fp4_steps(const fp4_plan *plan);                           /* in all of K */
 int fp4_products(const fp4_plan *plan);                        /* 2 for the gated problem */
 int64_t fp4_tiles(const fp4_plan *plan, int tokens, int cols); /* in all batches of C */
 
-/* The room for a block's partial sums, as TileSums lays them out. */
-int fp4_tile_sums_bytes(const fp4_tiling *tiling, int products);
+/* The shared memory in which a block adds the parts of its sums. */
+int fp4_inbox_bytes(const fp4_tiling *tiling, int products);
 
 /* Replaces FP4_BY_SHAPE in a configuration's value with `choice`, and returns the value. */
 int fp4_settle(int *value, int choice);

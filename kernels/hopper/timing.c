@@ -43,6 +43,7 @@ fp4_status fp4_cuda_record(fp4_device *device, fp4_work work, void *context, voi
         (void)cudaGraphDestroy(captured);
     FP4_TRY(status);
     FP4_CUDA_TRY(result, doing);
+    (void)cudaGraphUpload(runnable, device->stream); /* or else its first launch does that */
     *graph = runnable;
     return FP4_OK;
 }

@@ -2,6 +2,8 @@
 // A file that includes this one is built for sm_90a alone.
 #pragma once
 
+#include <cuda.h>
+
 #include "kernels/hopper/ptx.cuh"
 
 namespace fp4 {
@@ -33,6 +35,10 @@ struct Barrier {
                      "r"(uint32_t(condition))
                      : "memory");
     }
+    FP4_DEVICE void expect(int bytes) const {
+        asm volatile("mbarrier.expect_tx.shared::cta.b64 [%0], %1;" ::"r"(address), "r"(bytes)
+                     : "memory");
+    }
     FP4_DEVICE void arrive_expecting(int bytes) const {
         asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(address),
                      "r"(bytes)
@@ -46,7 +52,55 @@ struct Barrier {
                      "r"(parity)
                      : "memory");
     }
+    // The same, for bytes that other blocks send.
+    FP4_DEVICE void wait_for_cluster(uint32_t parity) const {
+        asm volatile(
+            "{ .reg .pred done;\n"
+            "again: mbarrier.try_wait.parity.acquire.cluster.shared::cta.b64 done, [%0], %1;\n"
+            "@!done bra again; }" ::"r"(address),
+            "r"(parity)
+            : "memory");
+    }
 };
+
+// Clusters. Arriving orders no memory but the barriers that were published.
+
+FP4_DEVICE void publish_barriers() {
+    asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
+}
+FP4_DEVICE void cluster_arrive() {
+    asm volatile("barrier.cluster.arrive.relaxed;" ::: "memory");
+}
+FP4_DEVICE void cluster_wait() {
+    asm volatile("barrier.cluster.wait;" ::: "memory");
+}
+
+// Writes to the shared memory of block `rank`, and counts the bytes on its barrier `done`.
+FP4_DEVICE void send(int rank, uint32_t address, float4 v, Barrier done) {
+    asm volatile("{ .reg .u32 to, barrier;\n"
+                 "mapa.shared::cluster.u32 to, %1, %0; mapa.shared::cluster.u32 barrier, %2, %0;\n"
+                 "st.async.shared::cluster.mbarrier::complete_tx::bytes.v4.f32 "
+                 "[to], {%3, %4, %5, %6}, [barrier]; }" ::"r"(rank),
+                 "r"(address), "r"(done.address), "f"(v.x), "f"(v.y), "f"(v.z), "f"(v.w)
+                 : "memory");
+}
+
+// __syncthreads among the block's first warps.
+FP4_DEVICE void sync_first_warps(int warps) {
+    asm volatile("bar.sync 1, %0;" ::"r"(warps * WARP) : "memory");
+}
+
+// A whole warpgroup changes how many registers each of its threads has.
+
+template <int COUNT>
+FP4_DEVICE void keep_registers() {
+    asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(COUNT));
+}
+
+template <int COUNT>
+FP4_DEVICE void claim_registers() {
+    asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(COUNT));
+}
 
 // Makes this thread's writes to shared memory visible to the copy engine and to wgmma.
 FP4_DEVICE void publish_shared() {
@@ -62,12 +116,20 @@ FP4_DEVICE void copy_bulk(uint32_t to, const void *from, int bytes, Barrier done
         : "memory");
 }
 
+// The same for a box of a mapped array. The map is a kernel parameter.
+FP4_DEVICE void copy_box(uint32_t to, const CUtensorMap &map, int x, int y, int z, Barrier done) {
+    asm volatile("cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes "
+                 "[%0], [%1, {%2, %3, %4}], [%5];" ::"r"(to),
+                 "l"(&map), "r"(x), "r"(y), "r"(z), "r"(done.address)
+                 : "memory");
+}
+
 // A panel is a wgmma operand in shared memory: rows of 128 bytes, from an address that is a
 // multiple of 1024. The 16-byte chunks of a row are swizzled, so that no two rows share a bank.
 constexpr int PANEL_ROW_BYTES = 128;
 
 FP4_DEVICE int panel_offset(int row, int chunk) {
-    return row * PANEL_ROW_BYTES + (chunk ^ (row % 8)) * 16;
+    return row * PANEL_ROW_BYTES + (chunk ^ (row & 7)) * 16;
 }
 
 // Where an instruction's 32 bytes of each row start. It counts in 16 bytes.

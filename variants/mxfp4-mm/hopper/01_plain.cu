@@ -65,7 +65,7 @@ fp4_status plan(fp4_plan *plan, fp4_config * /*config*/, fp4_error *error) {
 fp4_status launch(const fp4_plan *plan, const fp4_args *args, fp4_error *error) {
     Call call = make_call(plan, args);
     return launch_kernel(plan->device, multiply, call,
-                         {.grid = {call.m, fp4_ceil_div(call.n, THREADS)},
+                         {.grid = {call.m, fp4_divide_up(call.n, THREADS)},
                           .threads = THREADS,
                           .stream = args->stream},
                          error);

@@ -19,7 +19,8 @@ __global__ void __launch_bounds__(FP4_DIRECT_THREADS) multiply(const __grid_cons
     auto activations = [&](int token, PieceIndex at) {
         return PackedActivations<Mx>{load_plain_mx(call, call.args.a, token, at)};
     };
-    multiply_direct<MxMm, TILES>(call, place, weights, activations).reduce(Output<MxMm>(call));
+    auto sums = multiply_direct<MxMm, TILES>(call, place, weights, activations);
+    add_in_block(call, place, sums, Output<MxMm>(call, place));
 }
 
 fp4_status plan(fp4_plan *plan, fp4_config *config, fp4_error *error) {

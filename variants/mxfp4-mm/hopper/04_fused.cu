@@ -12,7 +12,8 @@ enum { TOKENS, WARPS, OVERLAP };
 template <int TILES>
 __global__ void __launch_bounds__(FP4_DIRECT_THREADS) multiply(const __grid_constant__ Call call) {
     Place place(call);
-    multiply_fused<TILES>(call, place).reduce(Output<MxMm>(call));
+    auto sums = multiply_fused<TILES>(call, place);
+    add_in_block(call, place, sums, Output<MxMm>(call, place));
 }
 
 fp4_status plan(fp4_plan *plan, fp4_config *config, fp4_error *error) {

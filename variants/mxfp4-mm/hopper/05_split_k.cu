@@ -10,13 +10,12 @@ namespace {
 enum { TOKENS, WARPS, OVERLAP, SPLIT };
 
 // True in the block that completes its tile. The counter wraps to zero, ready for the next call.
-FP4_DEVICE bool count_in(const Call &call, const Place &place) {
+FP4_DEVICE bool count_in(const Call &call, int64_t tile) {
     __threadfence();
     __syncthreads();
     bool last = false;
     if (threadIdx.x == 0) {
         unsigned others = call.tiling.block_parts - 1;
-        int64_t tile = int64_t(place.token_tile) * gridDim.y + blockIdx.y;
         last = atomicInc(static_cast<unsigned *>(call.args.state) + tile, others) == others;
         __threadfence();
     }
@@ -26,25 +25,25 @@ FP4_DEVICE bool count_in(const Call &call, const Place &place) {
 template <int TILES>
 __global__ void __launch_bounds__(FP4_DIRECT_THREADS) multiply(const __grid_constant__ Call call) {
     Place place(call);
-    auto partial = [&](int part, int64_t index) {
-        return static_cast<float4 *>(call.args.workspace) +
-               (int64_t(part) * call.m * call.n + index) / 4;
-    };
-    multiply_fused<TILES>(call, place).reduce([&](int64_t index, const float4(&sums)[1]) {
-        *partial(place.block_part, index) = sums[0];
+    constexpr int FRAGMENTS = DIRECT_ROWS * TILES;
+    int64_t tile = int64_t(place.token_tile) * gridDim.y + blockIdx.y;
+    float4 *parts = static_cast<float4 *>(call.args.workspace) +
+                    tile * call.tiling.block_parts * FRAGMENTS * WARP + lane();
+    add_in_block(call, place, multiply_fused<TILES>(call, place), [&](const Fragment &fragment) {
+        int index = fragment.tile * TILES + fragment.token_tile;
+        parts[(place.block_part * FRAGMENTS + index) * WARP] = fragment.sums;
     });
-    if (!count_in(call, place))
+    if (!count_in(call, tile))
         return;
 
-    Output<MxMm> output(call);
-    for_each_quad(call, place, 1, 0, [&](int token, int col) {
-        int64_t index = output_index(call, place, token, col);
-        float4 sums[1] = {};
+    Output<MxMm> output(call, place);
+    for (int index = place.warp; index < FRAGMENTS; index += place.warps) {
+        float4 total = {};
 #pragma unroll 4
         for (int part = 0; part < call.tiling.block_parts; part++)
-            sums[0] = sums[0] + __ldcg(partial(part, index));
-        output(index, sums);
-    });
+            total = total + __ldcg(&parts[(part * FRAGMENTS + index) * WARP]);
+        output({index / TILES, index % TILES, total});
+    }
 }
 
 fp4_status plan(fp4_plan *plan, fp4_config *config, fp4_error *error) {
@@ -56,9 +55,9 @@ fp4_status plan(fp4_plan *plan, fp4_config *config, fp4_error *error) {
     split = fp4_settle(&values[SPLIT], split);
     fp4_tiling tiling = fp4_direct_tiling(plan, 1, split, &values[TOKENS], &values[WARPS]);
     tiling.overlap = values[OVERLAP];
-    plan->workspace_bytes =
-        split * plan->task.shape.m * plan->task.shape.n * int64_t(sizeof(float));
-    plan->state_bytes = fp4_tiles(plan, tiling.tokens, tiling.cols) * int64_t(sizeof(unsigned));
+    int64_t tiles = fp4_tiles(plan, tiling.tokens, tiling.cols);
+    plan->workspace_bytes = tiles * split * tiling.tokens * tiling.cols * int64_t(sizeof(float));
+    plan->state_bytes = tiles * int64_t(sizeof(unsigned));
     return fp4_tiling_adopt(plan, tiling, FP4_DIRECT_THREADS, error);
 }
 

@@ -2,7 +2,7 @@
 // together into shared memory, a slab of 128 values of K at a time. The next slab is loaded and
 // quantized while the present one is multiplied, so a step has one barrier. Any shape.
 #include "kernels/hopper/activations.cuh"
-#include "kernels/hopper/direct.cuh"
+#include "kernels/hopper/shuffled_weights.cuh"
 
 using namespace fp4;
 
@@ -45,29 +45,28 @@ template <int TILES, int THREADS>
 __global__ void __launch_bounds__(THREADS) multiply(const __grid_constant__ Call call) {
     using Slab = Slab<TILES, THREADS>;
     Place place(call);
-    auto load_piece = [&](int /*product*/, int col, PieceIndex at) {
-        return load_shuffled_mx(call, col, at);
-    };
-    Piece next[DIRECT_ROWS][2];
-    load_weights<MxMm>(call, place, 0, load_piece, next);
+    ShuffledWeights weights(call, place);
+    WeightStep next = weights.next();
     await_activations(call);
     Slab(call, place, 0).quantize(0);
     __syncthreads();
 
-    WarpTile<MxMm, DIRECT_ROWS, TILES> tile;
+    WarpSums<2, TILES> sums;
 #pragma unroll 1
     for (int step = 0; step < call.steps; step++) {
         Slab next_slab(call, place, step + 1);
-        Piece weights[DIRECT_ROWS][2];
-        memcpy(weights, next, sizeof weights);
-        load_weights<MxMm>(call, place, step + 1, load_piece, next);
-        tile.multiply(weights, [&](int i, int word) {
-            return shared_at<uint4>(Slab::address(step, 8 * i + group(), 4 * quad_lane() + word));
-        });
+        WeightStep present = next;
+        next = weights.next();
+        multiply_step(
+            sums, [&](int tile, int word) { return present.widened(tile, word); },
+            [&](int i, int word) {
+                return shared_at<uint4>(
+                    Slab::address(step, 8 * i + group(), 4 * quad_lane() + word));
+            });
         next_slab.quantize(step + 1);
         __syncthreads();
     }
-    tile.publish(call, place).reduce(Output<MxMm>(call));
+    sums.each(place, Output<MxMm>(call, place));
 }
 
 fp4_status plan(fp4_plan *plan, fp4_config *config, fp4_error *error) {
@@ -88,7 +87,7 @@ fp4_status plan(fp4_plan *plan, fp4_config *config, fp4_error *error) {
                          .block_parts = 1,
                          .overlap = values[OVERLAP]};
     fp4_tiling_split(plan, &tiling);
-    tiling.shared_bytes = fp4_tile_sums_bytes(&tiling, 1); // more than the two slabs before them
+    tiling.shared_bytes = 2 * tokens * WIDE_STEP_BYTES;
     return fp4_tiling_adopt(plan, tiling, FP4_DIRECT_THREADS, error);
 }
 

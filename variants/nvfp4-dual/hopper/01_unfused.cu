@@ -13,9 +13,20 @@ enum { TOKENS, WARPS, OVERLAP };
 template <int TILES>
 __global__ void __launch_bounds__(FP4_DIRECT_THREADS) multiply(const __grid_constant__ Call call) {
     Place place(call);
-    multiply_nv<NvGemm, TILES>(call, place).reduce([&](int64_t index, const float4(&sums)[1]) {
-        static_cast<float4 *>(call.args.workspace)[index / 4] = sums[0];
-    });
+    auto store = [&](const Fragment &fragment, int half, int second_token, float sum) {
+        int token = place.token + 8 * fragment.token_tile + 2 * quad_lane() + second_token;
+        int col = place.col + NvGemm::TILE_COLS * fragment.tile + NvGemm::lane_col(half);
+        int64_t index = int64_t(place.batch * call.m + token) * call.n + col;
+        if (token < call.m && col < call.n)
+            static_cast<float *>(call.args.workspace)[index] = sum;
+    };
+    add_in_block(call, place, multiply_nv<NvGemm, TILES>(call, place),
+                 [&](const Fragment &fragment) {
+                     store(fragment, 0, 0, fragment.sums.x);
+                     store(fragment, 0, 1, fragment.sums.y);
+                     store(fragment, 1, 0, fragment.sums.z);
+                     store(fragment, 1, 1, fragment.sums.w);
+                 });
 }
 
 int64_t outputs(const fp4_plan *plan) {

@@ -1,0 +1,80 @@
+// Adding the sums of the blocks of a cluster that share K. The fragments are dealt to the blocks
+// in turn. Each warp sends its parts to their owners, and an owner waits only for its own bytes.
+// That takes a third of the time of a cluster-wide memory fence followed by remote reads.
+#pragma once
+
+#include "kernels/hopper/partial_sums.cuh"
+#include "kernels/hopper/wgmma.cuh"
+
+namespace fp4 {
+
+class ClusterSums {
+  public:
+    // Every thread of the block makes one, and then they synchronise.
+    FP4_DEVICE ClusterSums(const Call &call, const Place &place, int fragments)
+        : call(call), place(place), blocks(call.tiling.block_parts),
+          owned(call.by_block_parts.divide(fragments - place.block_part + blocks - 1)),
+          delivered{dynamic_shared() + call.tiling.shared_bytes - Barrier::BYTES} {
+        if (blocks == 1)
+            return;
+        if (threadIdx.x == 0) {
+            delivered.init(1);
+            delivered.arrive_expecting(owned * (blocks - 1) * call.tiling.warp_parts *
+                                       FRAGMENT_BYTES);
+            publish_barriers();
+        }
+        __syncwarp();
+        if (has_own_room())
+            cluster_arrive();
+    }
+
+    // Until every inbox may be written. Threads without sums call this in place of add().
+    FP4_DEVICE void await_inboxes() const {
+        if (blocks == 1)
+            return;
+        if (!has_own_room())
+            cluster_arrive();
+        cluster_wait();
+    }
+
+    // Calls emit(fragment) once in the cluster for each fragment of the tile.
+    template <int ROWS, int TILES, class Emit>
+    FP4_DEVICE void add(const WarpSums<ROWS, TILES> &sums, Emit emit) const {
+        if (blocks == 1) {
+            add_in_block(call, place, sums, emit);
+            return;
+        }
+        Inbox inbox(call, blocks * call.tiling.warp_parts);
+        int part = place.block_part * call.tiling.warp_parts + place.warp_part;
+        await_inboxes();
+        sums.each(place, [&](const Fragment &fragment) {
+            int index = fragment.tile * TILES + fragment.token_tile;
+            int slot = call.by_block_parts.divide(index);
+            int owner = index - slot * blocks;
+            if (owner == place.block_part)
+                store_shared(inbox.address(slot, part), fragment.sums);
+            else
+                send(owner, inbox.address(slot, part), fragment.sums, delivered);
+        });
+        sync_first_warps(place.warps);
+        delivered.wait_for_cluster(0);
+#pragma unroll 2
+        for (int slot = place.warp; slot < owned; slot += place.warps) {
+            int index = slot * blocks + place.block_part;
+            emit(Fragment{index / TILES, index % TILES, inbox.add(slot)});
+        }
+    }
+
+  private:
+    const Call &call;
+    const Place &place;
+    int blocks, owned;
+    Barrier delivered;
+
+    // Otherwise the inbox takes the place of the operands, once all have been multiplied.
+    FP4_DEVICE bool has_own_room() const {
+        return call.tiling.inbox_offset > 0;
+    }
+};
+
+} // namespace fp4

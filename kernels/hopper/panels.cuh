@@ -1,0 +1,96 @@
+// The first kernel before wgmma: it widens A once, into the very bytes that shared memory will
+// hold. The workspace is [batch][tile of tokens][step][2 panels]. Rows past the last token stay as
+// they are, since they reach only sums that nobody stores.
+#pragma once
+
+#include "kernels/hopper/activations.cuh"
+#include "kernels/hopper/wgmma.cuh"
+
+namespace fp4 {
+
+// `token_bytes` is the size of one token's step.
+FP4_DEVICE uint8_t *panels_of(const Call &call, int batch, int token_tile, int step,
+                              int token_bytes) {
+    return static_cast<uint8_t *>(call.args.workspace) +
+           (int64_t(batch * call.token_tiles + token_tile) * call.steps + step) *
+               (call.tiling.tokens * token_bytes);
+}
+
+// Swaps `low` of the lanes that have `bit` with `high` of those that lack it.
+FP4_DEVICE void swap_across(uint32_t &low, uint32_t &high, int bit) {
+    bool upper = lane() & bit;
+    uint32_t received = __shfl_xor_sync(~0U, upper ? low : high, bit);
+    low = upper ? received : low;
+    high = upper ? high : received;
+}
+
+// Lane 4 t + w has the four pairs of word w of piece t, and gets pair t of that word of each piece.
+// That is chunk 4 w + t of the step, in the order of K that the weights' registers have.
+FP4_DEVICE uint4 gather_chunk(uint4 pairs) {
+    swap_across(pairs.x, pairs.y, 4);
+    swap_across(pairs.z, pairs.w, 4);
+    swap_across(pairs.x, pairs.z, 8);
+    swap_across(pairs.y, pairs.w, 8);
+    return pairs;
+}
+
+constexpr int WIDEN_THREADS = 256;
+constexpr int WIDEN_TOKENS = WIDEN_THREADS / STEP_WORDS;
+
+// A block takes 16 tokens by STEPS steps.
+template <class Format, int STEPS>
+FP4_DEVICE void widen_block(const Call &call, int step_group, int token_group, int batch) {
+    int tokens = call.tiling.tokens;
+    int token = token_group * WIDEN_TOKENS + int(threadIdx.x) / STEP_WORDS;
+    int token_tile = call.by_token_groups.divide(token_group);
+    int first_step = step_group * STEPS;
+    int word = int(threadIdx.x) % STEP_WORDS;
+    int chunk = word % 4 * 4 + word / 4;
+    uint8_t *to = panels_of(call, batch, token_tile, first_step, WIDE_STEP_BYTES) +
+                  chunk / 8 * tokens * PANEL_ROW_BYTES +
+                  panel_offset(token - token_tile * tokens, chunk % 8);
+    wait_for_predecessor();
+
+    ActivationWord<Format> loaded[STEPS];
+#pragma unroll
+    for (int s = 0; s < STEPS; s++)
+        loaded[s].load(call, batch, token, (first_step + s) * STEP_WORDS + word, token < call.m);
+#pragma unroll
+    for (int s = 0; s < STEPS; s++) {
+        uint4 pairs = gather_chunk(loaded[s].widened());
+        if (token < call.m && first_step + s < call.steps)
+            *reinterpret_cast<uint4 *>(to + s * tokens * WIDE_STEP_BYTES) = pairs;
+    }
+}
+
+template <class Format, int STEPS>
+__global__ void __launch_bounds__(WIDEN_THREADS)
+    widen_to_panels(const __grid_constant__ Call call) {
+    let_successor_start();
+    widen_block<Format, STEPS>(call, int(blockIdx.x), int(blockIdx.y), int(blockIdx.z));
+}
+
+// A small A wants many short blocks, and a larger one more loads in flight in each thread.
+template <class Format>
+fp4_status launch_widening(const fp4_plan *plan, const Call &call, fp4_error *error) {
+    int64_t token_groups = fp4_divide_up(call.m, WIDEN_TOKENS);
+    int64_t per_unit = token_groups * call.steps * call.l / plan->device->units;
+    int steps = 1;
+    Kernel kernel = widen_to_panels<Format, 1>;
+    if (per_unit >= 8) {
+        steps = 8;
+        kernel = widen_to_panels<Format, 8>;
+    } else if (per_unit >= 2) {
+        steps = 4;
+        kernel = widen_to_panels<Format, 4>;
+    }
+    return launch_kernel(plan->device, kernel, call,
+                         {.grid = {fp4_divide_up(call.steps, steps), token_groups, call.l},
+                          .threads = WIDEN_THREADS,
+                          .overlap = plan->overlaps,
+                          .yields_shared = 1,
+                          .stream = call.args.stream},
+                         error);
+}
+
+} // namespace fp4
