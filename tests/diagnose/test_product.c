@@ -263,3 +263,19 @@ Test(diagnose, the_command_ends_with_the_cause) {
     REFUSES("a.npy: it is [33, 320], but C is [33, 48]", "diagnose --a @a.npy --b @b --got @a.npy");
     REFUSES("either --a and --b", "diagnose --a @a.npy --input @a.npy --got @c.npy");
 }
+
+Test(diagnose, noise_is_unknown_for_any_shape_and_any_scales) {
+    fp4_random random = {1};
+    for (int round = 0; round < 60; round++) {
+        int64_t m = 1 + round % 5 * 8;
+        int64_t n = m == 1 ? 19 : 1 + round % 3;
+        kernel k = {.given = {.product = hard_product(&random, m, n, 1 + round % 4)}};
+        fp4_dtype type = k.given.product.out_type;
+        void *c = scratch_memory(m * n * fp4_dtype_size(type));
+        for (int64_t i = 0; i < m * n; i++)
+            fp4_store(type, c, i, (float)(1 + fp4_random_below(&random, 9999)) / 7);
+        fp4_diagnosis found = diagnose_output(&k, c);
+        cr_expect(found.cause == FP4_CAUSE_UNKNOWN || found.cause == FP4_CAUSE_SUMMATION_ORDER,
+                  "round %d: %s", round, found.finding);
+    }
+}
