@@ -18,3 +18,4 @@ crosscheck: $(BUILD)/fp4lab $(CROSSCHECK_VENV)/ready
 accuracy: $(BUILD)/fp4lab $(CROSSCHECK_VENV)/ready
 	@weights=$$($(crosscheck_python) tests/crosscheck/model.py) && \
 	    $< accuracy "$$weights" --name SmolLM2-135M-Instruct --csv results/accuracy/accuracy.csv
+	@$< docs docs/accuracy.md
