@@ -20,7 +20,7 @@ struct Call {
     int m, n, k, l, steps, token_tiles;
     fp4_dtype out_type;
     fp4_tiling tiling;
-    Divisor by_block_parts, by_warp_parts, by_token_groups, by_block_steps;
+    Divisor by_block_parts, by_col_warps, by_token_groups;
     fp4_args args;
 };
 
@@ -36,9 +36,8 @@ inline Call make_call(const fp4_plan *plan, const fp4_args *args) {
             .out_type = plan->task.out_type,
             .tiling = tiling,
             .by_block_parts = Divisor::of(tiling.block_parts),
-            .by_warp_parts = Divisor::of(tiling.warp_parts),
+            .by_col_warps = Divisor::of(tiling.col_warps),
             .by_token_groups = Divisor::of(tiling.tokens / 16),
-            .by_block_steps = Divisor::of(tiling.warp_parts * tiling.part_steps),
             .args = *args};
 }
 
@@ -100,22 +99,20 @@ struct Place {
     int warp, col_warp, warp_part, block_part;
     int first_step, end_step;
 
-    // With SIDE_BY_SIDE the compiler knows that a block's warps all take the same steps.
-    enum Warps { SHARING_K, SIDE_BY_SIDE };
-
-    FP4_DEVICE explicit Place(const Call &call, Warps arrangement = SHARING_K) {
+    FP4_DEVICE explicit Place(const Call &call) {
         const fp4_tiling &tiling = call.tiling;
         batch = int(blockIdx.z);
         token_tile = call.by_block_parts.divide(int(blockIdx.x));
         token = token_tile * tiling.tokens;
         col = int(blockIdx.y) * tiling.cols;
-        int warp_parts = arrangement == SHARING_K ? tiling.warp_parts : 1;
-        warps = tiling.col_warps * warp_parts;
+        warps = tiling.col_warps * tiling.warp_parts;
         warp = warp_index();
-        col_warp = arrangement == SHARING_K ? call.by_warp_parts.divide(warp) : warp;
-        warp_part = warp - col_warp * warp_parts;
+        warp_part = call.by_col_warps.divide(warp);
+        col_warp = warp - warp_part * tiling.col_warps;
+        if (warp >= warps) // a producer, of which each part has one
+            warp_part = warp - warps;
         block_part = int(blockIdx.x) - token_tile * tiling.block_parts;
-        first_step = (block_part * warp_parts + warp_part) * tiling.part_steps;
+        first_step = (block_part * tiling.warp_parts + warp_part) * tiling.part_steps;
         end_step = min(first_step + tiling.part_steps, call.steps);
     }
 

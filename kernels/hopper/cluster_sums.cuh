@@ -1,6 +1,6 @@
 // Adding the sums of the blocks of a cluster that share K. The fragments are dealt to the blocks
 // in turn. Each warp sends its parts to their owners, and an owner waits only for its own bytes.
-// That takes a third of the time of a cluster-wide memory fence followed by remote reads.
+// Reading the parts remotely instead would need a cluster-wide memory fence, which is slow.
 #pragma once
 
 #include "kernels/hopper/partial_sums.cuh"
@@ -24,7 +24,7 @@ class ClusterSums {
             publish_barriers();
         }
         __syncwarp();
-        if (has_own_room())
+        if (!call.tiling.inbox_reuses)
             cluster_arrive();
     }
 
@@ -32,14 +32,14 @@ class ClusterSums {
     FP4_DEVICE void await_inboxes() const {
         if (blocks == 1)
             return;
-        if (!has_own_room())
+        if (call.tiling.inbox_reuses)
             cluster_arrive();
         cluster_wait();
     }
 
     // Calls emit(fragment) once in the cluster for each fragment of the tile.
-    template <int ROWS, int TILES, class Emit>
-    FP4_DEVICE void add(const WarpSums<ROWS, TILES> &sums, Emit emit) const {
+    template <int ROWS, int TILES, class Sum, class Emit>
+    FP4_DEVICE void add(const WarpSums<ROWS, TILES, Sum> &sums, Emit emit) const {
         if (blocks == 1) {
             add_in_block(call, place, sums, emit);
             return;
@@ -47,22 +47,18 @@ class ClusterSums {
         Inbox inbox(call, blocks * call.tiling.warp_parts);
         int part = place.block_part * call.tiling.warp_parts + place.warp_part;
         await_inboxes();
-        sums.each(place, [&](const Fragment &fragment) {
+        sums.each(place, [&](const FragmentOf<Sum> &fragment) {
             int index = fragment.tile * TILES + fragment.token_tile;
             int slot = call.by_block_parts.divide(index);
             int owner = index - slot * blocks;
             if (owner == place.block_part)
                 store_shared(inbox.address(slot, part), fragment.sums);
             else
-                send(owner, inbox.address(slot, part), fragment.sums, delivered);
+                send(owner, inbox.address(slot, part), bits_of(fragment.sums), delivered);
         });
         sync_first_warps(place.warps);
         delivered.wait_for_cluster(0);
-#pragma unroll 2
-        for (int slot = place.warp; slot < owned; slot += place.warps) {
-            int index = slot * blocks + place.block_part;
-            emit(Fragment{index / TILES, index % TILES, inbox.add(slot)});
-        }
+        inbox.drain<Sum, TILES>(place, owned, place.block_part, blocks, emit);
     }
 
   private:
@@ -70,11 +66,6 @@ class ClusterSums {
     const Place &place;
     int blocks, owned;
     Barrier delivered;
-
-    // Otherwise the inbox takes the place of the operands, once all have been multiplied.
-    FP4_DEVICE bool has_own_room() const {
-        return call.tiling.inbox_offset > 0;
-    }
 };
 
 } // namespace fp4

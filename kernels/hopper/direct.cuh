@@ -84,9 +84,7 @@ struct FreshActivations {
 
     // The compiler computes the grid once for the four words.
     FP4_DEVICE uint4 word(int index) const {
-        uint32_t largest = pair_max(pair_max(largest_of(values[0]), largest_of(values[1])),
-                                    pair_max(largest_of(values[2]), largest_of(values[3])));
-        return EvenGrid(larger_half(largest)).pairs(values[index]);
+        return EvenGrid(largest_in_block(values)).pairs(values[index]);
     }
 };
 

@@ -1,6 +1,8 @@
 // From f32 sums to C: the factors, the gate, the rounding and the store.
 #pragma once
 
+#include <type_traits>
+
 #include "kernels/gate.h"
 #include "kernels/hopper/call.cuh"
 #include "kernels/hopper/widen.cuh"
@@ -30,13 +32,23 @@ using NvDual = Problem<Nv, 2>;
 
 // A warp's sums for 16 rows of weights and 8 tokens. A lane has tokens 2 t and 2 t + 1 of its row
 // in the first half, then in the second.
-struct Fragment {
+template <class Sum>
+struct FragmentOf {
+    using Four = std::conditional_t<std::is_integral_v<Sum>, int4, float4>;
     int tile, token_tile; // within the block's
-    float4 sums;
+    Four sums;
 };
+
+using Fragment = FragmentOf<float>;
 
 FP4_DEVICE float4 operator+(float4 a, float4 b) {
     return {a.x + b.x, a.y + b.y, a.z + b.z, a.w + b.w};
+}
+
+// Modulo 2^32, as the tensor cores add.
+FP4_DEVICE int4 operator+(int4 a, int4 b) {
+    auto add = [](int x, int y) { return int(uint32_t(x) + uint32_t(y)); };
+    return {add(a.x, b.x), add(a.y, b.y), add(a.z, b.z), add(a.w, b.w)};
 }
 
 // What happens to a sum before it is stored. Make one only after the predecessor has ended.

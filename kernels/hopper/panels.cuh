@@ -24,20 +24,21 @@ FP4_DEVICE void swap_across(uint32_t &low, uint32_t &high, int bit) {
     high = upper ? high : received;
 }
 
-// Lane 4 t + w has the four pairs of word w of piece t, and gets pair t of that word of each piece.
-// That is chunk 4 w + t of the step, in the order of K that the weights' registers have.
-FP4_DEVICE uint4 gather_chunk(uint4 pairs) {
-    swap_across(pairs.x, pairs.y, 4);
-    swap_across(pairs.z, pairs.w, 4);
-    swap_across(pairs.x, pairs.z, 8);
-    swap_across(pairs.y, pairs.w, 8);
-    return pairs;
+// Transposes 4 x 4 words among the four lanes that differ in `bit` and the bit above.
+FP4_DEVICE uint4 transpose_across(uint4 v, int bit) {
+    swap_across(v.x, v.y, bit);
+    swap_across(v.z, v.w, bit);
+    swap_across(v.x, v.z, 2 * bit);
+    swap_across(v.y, v.w, 2 * bit);
+    return v;
 }
 
 constexpr int WIDEN_THREADS = 256;
 constexpr int WIDEN_TOKENS = WIDEN_THREADS / STEP_WORDS;
 
-// A block takes 16 tokens by STEPS steps.
+// A block takes 16 tokens by STEPS steps. Lane 4 t + w widens word w of piece t, and then trades
+// for pair t of that word of all four pieces. That is chunk 4 w + t of the step, in the order of K
+// that the weights' registers have.
 template <class Format, int STEPS>
 FP4_DEVICE void widen_block(const Call &call, int step_group, int token_group, int batch) {
     int tokens = call.tiling.tokens;
@@ -57,7 +58,7 @@ FP4_DEVICE void widen_block(const Call &call, int step_group, int token_group, i
         loaded[s].load(call, batch, token, (first_step + s) * STEP_WORDS + word, token < call.m);
 #pragma unroll
     for (int s = 0; s < STEPS; s++) {
-        uint4 pairs = gather_chunk(loaded[s].widened());
+        uint4 pairs = transpose_across(loaded[s].widened(), 4);
         if (token < call.m && first_step + s < call.steps)
             *reinterpret_cast<uint4 *>(to + s * tokens * WIDE_STEP_BYTES) = pairs;
     }
@@ -70,19 +71,20 @@ __global__ void __launch_bounds__(WIDEN_THREADS)
     widen_block<Format, STEPS>(call, int(blockIdx.x), int(blockIdx.y), int(blockIdx.z));
 }
 
-// A small A wants many short blocks, and a larger one more loads in flight in each thread.
+// These blocks start early, and so crowd onto whichever units are idle, eight to a unit. Eight
+// blocks are therefore kept to about a unit's fair share of the work.
 template <class Format>
 fp4_status launch_widening(const fp4_plan *plan, const Call &call, fp4_error *error) {
     int64_t token_groups = fp4_divide_up(call.m, WIDEN_TOKENS);
-    int64_t per_unit = token_groups * call.steps * call.l / plan->device->units;
+    int64_t share = token_groups * call.steps * call.l / plan->device->units;
     int steps = 1;
     Kernel kernel = widen_to_panels<Format, 1>;
-    if (per_unit >= 8) {
-        steps = 8;
-        kernel = widen_to_panels<Format, 8>;
-    } else if (per_unit >= 2) {
+    if (share >= 32) {
         steps = 4;
         kernel = widen_to_panels<Format, 4>;
+    } else if (share >= 10) {
+        steps = 2;
+        kernel = widen_to_panels<Format, 2>;
     }
     return launch_kernel(plan->device, kernel, call,
                          {.grid = {fp4_divide_up(call.steps, steps), token_groups, call.l},

@@ -1,10 +1,11 @@
-// A block's ring of stages, each one step of K: the weights, then the panels of A. One thread
-// fills it through the copy engine. A stage is `full` when its bytes have landed, and `free` when
-// every multiplying warp has finished with it.
+// A ring of stages, each one step of K: the weights, then the panels of A. One thread fills it
+// through the copy engine. A stage is `full` when its bytes have landed, and `free` when every warp
+// that multiplies it has finished. A block has a ring for each of its parts of K.
 #pragma once
 
 #include "kernels/hopper/panels.cuh"
 #include "kernels/hopper/staged_weights.cuh"
+#include "kernels/hopper/warp_tile.cuh"
 
 namespace fp4 {
 
@@ -12,11 +13,12 @@ class Ring {
   public:
     // Every thread of the block makes one, and then they synchronise.
     FP4_DEVICE Ring(const Call &call, const Place &place)
-        : stage_bytes(call.tiling.stage_bytes), stages(call.tiling.stages),
+        : stage_bytes(call.tiling.stage_bytes), first(place.warp_part * call.tiling.stages),
+          end(first + call.tiling.stages), index(first),
           barriers(dynamic_shared() + call.tiling.shared_bytes - FP4_BARRIER_BYTES) {
-        if (int(threadIdx.x) < stages) {
+        if (int(threadIdx.x) < call.tiling.warp_parts * call.tiling.stages) {
             full_of(int(threadIdx.x)).init(1);
-            free_of(int(threadIdx.x)).init(place.warps);
+            free_of(int(threadIdx.x)).init(call.tiling.col_warps);
             publish_shared();
         }
     }
@@ -28,16 +30,15 @@ class Ring {
     FP4_DEVICE void await_free() const { free().wait(lap ^ 1); } // at once on the first lap
 
     FP4_DEVICE void advance() {
-        if (++index == stages) {
-            index = 0;
+        if (++index == end) {
+            index = first;
             lap ^= 1;
         }
     }
 
   private:
-    int stage_bytes, stages;
+    int stage_bytes, first, end, index;
     uint32_t barriers;
-    int index = 0;
     uint32_t lap = 0;
 
     FP4_DEVICE Barrier full_of(int i) const { return {barriers + 2 * Barrier::BYTES * i}; }
@@ -90,24 +91,56 @@ class Producer {
     }
 };
 
-// A multiplying warp's loop. multiply(pieces, panels, release) queues a step's wgmma, and calls
-// release() once those of the step before have finished.
-template <class Problem, class Multiply>
-FP4_DEVICE void consume(const Call &call, const Place &place, Ring ring, Multiply multiply) {
+// A multiplying warp's loop. `Operands` turns the pieces of a step into the left operands of its
+// instructions, two at a time, and says where each finds its right one.
+//
+// A warp hardly gets on with widening while its own wgmma runs; it is the other warpgroups that
+// keep the tensor cores busy. So where there are enough of them, CROWDED, a warp waits for its
+// batch of instructions, which leaves registers for a longer batch. Otherwise one stays in flight.
+template <class Problem, bool CROWDED, class Operands, class Sum, int TILES>
+FP4_DEVICE void consume(const Call &call, const Place &place, Ring ring, const Operands &operands,
+                        Sum (&sums)[TILES][4]) {
+    constexpr int BATCH = CROWDED ? 2 : 1;
     StagedWeights<Problem> weights(call, place);
     Barrier previous = ring.free();
-    bool releases = false;
+    bool started = false;
+    pin(sums);
 #pragma unroll 1
     for (int step = place.first_step; step < place.end_step; step++, ring.advance()) {
         ring.await_full();
         Piece halves[2] = {weights.read(ring.stage(), step, 0),
                            weights.read(ring.stage(), step, 1)};
-        multiply(halves, PanelCursor::at(panels_in(call, ring.stage())),
-                 [&] { previous.arrive_if(releases); });
+        PanelCursor panels = PanelCursor::at(panels_in(call, ring.stage()));
+#pragma unroll
+        for (int first = 0; first < Operands::PAIRS; first += BATCH) {
+            OperandPair left[BATCH];
+#pragma unroll
+            for (int i = 0; i < BATCH; i++) {
+                left[i] = operands.pair(halves, first + i);
+                pin(left[i].first);
+                pin(left[i].second);
+            }
+            wgmma_fence();
+#pragma unroll
+            for (int i = 0; i < BATCH; i++) {
+                int pair = first + i;
+                PanelCursor right =
+                    panels + (pair / 2 * 8 * TILES * PANEL_ROW_BYTES + pair % 2 * 64);
+                wgmma(sums, left[i].first, right);
+                wgmma(sums, left[i].second, right + 32);
+            }
+            wgmma_commit();
+            wgmma_wait<CROWDED ? 0 : 1>();
+            if (!CROWDED && first == 0)
+                previous.arrive_if(started && lane() == 0);
+        }
+        if (CROWDED)
+            ring.free().arrive_if(lane() == 0);
         previous = ring.free();
-        releases = lane() == 0;
+        started = true;
     }
     wgmma_wait<0>();
+    pin(sums);
 }
 
 } // namespace fp4

@@ -22,7 +22,12 @@ FP4_DEVICE int quad_lane() {
 
 // The broadcast tells the compiler that the whole warp has one value.
 FP4_DEVICE int warp_index() {
-    return __shfl_sync(~0U, int(threadIdx.x) / WARP, 0);
+    return __shfl_sync(~0U, int(threadIdx.x / WARP), 0);
+}
+
+// __syncthreads among the block's first warps.
+FP4_DEVICE void sync_first_warps(int warps) {
+    asm volatile("bar.sync 1, %0;" ::"r"(warps * WARP) : "memory");
 }
 
 // Overlapping launches. Before sm_90 kernels never overlap, and these do nothing.
@@ -39,6 +44,11 @@ FP4_DEVICE void wait_for_predecessor() {
 #endif
 }
 
+// Into L2.
+FP4_DEVICE void prefetch(const void *address) {
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}
+
 // Not ld.global.nc, which ptxas would move past the wait for the predecessor.
 template <class T>
 FP4_DEVICE T load_early(const void *address) {
@@ -50,6 +60,14 @@ FP4_DEVICE T load_early(const void *address) {
     else
         asm volatile("ld.global.u16 %0, [%1];" : "=h"(v) : "l"(address));
     return v;
+}
+
+template <class Four>
+FP4_DEVICE uint4 bits_of(Four four) {
+    uint4 bits;
+    static_assert(sizeof four == sizeof bits);
+    memcpy(&bits, &four, sizeof bits);
+    return bits;
 }
 
 // Shared memory, by its 32-bit addresses.
@@ -65,15 +83,12 @@ FP4_DEVICE T &shared_at(uint32_t address) {
 }
 
 // nvcc 13.0 never finishes compiling some unrolled stores through shared_at.
-FP4_DEVICE void store_shared(uint32_t address, uint4 v) {
+template <class Four>
+FP4_DEVICE void store_shared(uint32_t address, Four four) {
+    uint4 v = bits_of(four);
     asm volatile("st.shared.v4.b32 [%0], {%1, %2, %3, %4};" ::"r"(address), "r"(v.x), "r"(v.y),
                  "r"(v.z), "r"(v.w)
                  : "memory");
-}
-
-FP4_DEVICE void store_shared(uint32_t address, float4 v) {
-    store_shared(address, uint4{__float_as_uint(v.x), __float_as_uint(v.y), __float_as_uint(v.z),
-                                __float_as_uint(v.w)});
 }
 
 // Bits.
@@ -123,6 +138,17 @@ FP4_DEVICE uint32_t pair_max(uint32_t a, uint32_t b) {
     uint32_t result;
     asm("max.NaN.bf16x2 %0, %1, %2;" : "=r"(result) : "r"(a), "r"(b));
     return result;
+}
+
+// The larger magnitude, under a sign that means nothing. NaN wins.
+FP4_DEVICE uint32_t pair_larger(uint32_t a, uint32_t b) {
+#if __CUDA_ARCH__ >= 860
+    uint32_t result;
+    asm("max.NaN.xorsign.abs.bf16x2 %0, %1, %2;" : "=r"(result) : "r"(a), "r"(b));
+    return result;
+#else
+    return pair_max(a & twice(0x7FFF), b & twice(0x7FFF));
+#endif
 }
 
 FP4_DEVICE uint32_t pair_min(uint32_t a, uint32_t b) {

@@ -5,20 +5,26 @@
 
 namespace fp4 {
 
-// The largest magnitude among 8 values, still as two candidates.
+// The largest magnitude among 8 values, still as two candidates with any sign.
 FP4_DEVICE uint32_t largest_of(uint4 v) {
-    return pair_max(pair_max(pair_abs(v.x), pair_abs(v.y)), pair_max(pair_abs(v.z), pair_abs(v.w)));
+    return pair_larger(pair_larger(v.x, v.y), pair_larger(v.z, v.w));
 }
 
 FP4_DEVICE uint32_t larger_half(uint32_t pair) {
-    return pair_max(low_twice(pair), high_twice(pair)) & 0x7FFF;
+    return pair_larger(low_twice(pair), high_twice(pair)) & 0x7FFF;
 }
 
 // Of a block that the four lanes of a quad hold. The whole warp calls it.
 FP4_DEVICE uint32_t largest_in_quad(uint4 v) {
     uint32_t pair = largest_of(v);
-    pair = pair_max(pair, __shfl_xor_sync(~0U, pair, 1));
-    return larger_half(pair_max(pair, __shfl_xor_sync(~0U, pair, 2)));
+    pair = pair_larger(pair, __shfl_xor_sync(~0U, pair, 1));
+    return larger_half(pair_larger(pair, __shfl_xor_sync(~0U, pair, 2)));
+}
+
+// Of a block that one lane holds.
+FP4_DEVICE uint32_t largest_in_block(const uint4 (&v)[4]) {
+    return larger_half(pair_larger(pair_larger(largest_of(v[0]), largest_of(v[1])),
+                                   pair_larger(largest_of(v[2]), largest_of(v[3]))));
 }
 
 // A recipe takes the next scale from some significand on. Adding `carry` to the largest

@@ -11,7 +11,7 @@ struct WeightStep {
     uint4 codes[2][2] = {};  // by tile and half
     uint32_t scales[2] = {}; // by half, a byte for each tile
 
-    FP4_DEVICE WideWord widened(int tile, int word) const {
+    FP4_DEVICE OperandPair widened(int tile, int word) const {
         Piece halves[2] = {{codes[tile][0], scales[0] >> (8 * tile) & 0xFF},
                            {codes[tile][1], scales[1] >> (8 * tile) & 0xFF}};
         return widen_tile<Mx>(halves, word);

@@ -45,9 +45,9 @@ class StagedWeights<Problem, Mx> {
     FP4_DEVICE StagedWeights(const Call &call, const Place &place)
         : end_step((call.k / 32 - quad_lane() + 3) / 4) {
         int col = Problem::lane_col(0);
-        codes = 1024 * place.warp + panel_offset(2 * quad_lane() + col / 8, col % 8);
+        codes = 1024 * place.col_warp + panel_offset(2 * quad_lane() + col / 8, col % 8);
         scales = 64 * call.tiling.cols +
-                 int(aiter_scale_offset(16 * place.warp + col, quad_lane(), 256));
+                 int(aiter_scale_offset(16 * place.col_warp + col, quad_lane(), 256));
     }
 
     // The second half is two columns on. Past K the codes are zero, but the scales are padding.
@@ -95,7 +95,7 @@ class StagedWeights<Problem, Nv> {
 #pragma unroll
         for (int half = 0; half < 2; half++) {
             int product = Problem::product_of(half);
-            int col = Problem::TILE_COLS * place.warp + Problem::lane_col(half);
+            int col = Problem::TILE_COLS * place.col_warp + Problem::lane_col(half);
             codes[half] = codes_of(call, product) + 64 * col + 16 * quad_lane();
             scales[half] =
                 scales_of(call, product) +

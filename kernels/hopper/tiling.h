@@ -22,10 +22,12 @@ typedef struct fp4_tiling {
     int options;      /* the variant's own */
     int shared_bytes;
     int inbox_offset; /* where in shared memory the parts are added */
+    int inbox_reuses; /* that is where the operands were, so all must first be done with them */
 
     /* Of the wgmma kernel's ring. */
     int producer_warps;
-    int stages, early_stages; /* in all, and whose weights are fetched before A is ready */
+    int stages,
+        early_stages; /* for each warp part, and whose weights are fetched before A is ready */
     int stage_bytes, weight_bytes;
 } fp4_tiling;
 

@@ -8,20 +8,20 @@
 
 namespace fp4 {
 
-// One word of both halves of a tile of weights, widened: the left operands of two instructions.
-struct WideWord {
+// The left operands of two instructions. In bf16, one word of both halves of a tile makes them.
+struct OperandPair {
     uint4 first, second;
 };
 
 template <class Format>
-FP4_DEVICE WideWord widen_tile(const Piece (&halves)[2], int word) {
+FP4_DEVICE OperandPair widen_tile(const Piece (&halves)[2], int word) {
     uint4 top = widen_weights<Format>(halves[0], word);
     uint4 bottom = widen_weights<Format>(halves[1], word);
     return {{top.x, bottom.x, top.y, bottom.y}, {top.z, bottom.z, top.w, bottom.w}};
 }
 
-// weights(tile, word) gives a WideWord, and activations(tile, word) a widened word of this lane's
-// piece of its token.
+// weights(tile, word) gives an OperandPair, and activations(tile, word) a widened word of this
+// lane's piece of its token.
 template <int ROWS, int TILES, class Weights, class Activations>
 FP4_DEVICE void multiply_step(WarpSums<ROWS, TILES> &sums, Weights weights,
                               Activations activations) {
@@ -33,7 +33,7 @@ FP4_DEVICE void multiply_step(WarpSums<ROWS, TILES> &sums, Weights weights,
             right[i] = activations(i, word);
 #pragma unroll
         for (int r = 0; r < ROWS; r++) {
-            WideWord left = weights(r, word);
+            OperandPair left = weights(r, word);
 #pragma unroll
             for (int i = 0; i < TILES; i++)
                 mma(sums.values[r][i], left.first, right[i].x, right[i].y);

@@ -76,18 +76,13 @@ FP4_DEVICE void cluster_wait() {
 }
 
 // Writes to the shared memory of block `rank`, and counts the bytes on its barrier `done`.
-FP4_DEVICE void send(int rank, uint32_t address, float4 v, Barrier done) {
+FP4_DEVICE void send(int rank, uint32_t address, uint4 v, Barrier done) {
     asm volatile("{ .reg .u32 to, barrier;\n"
                  "mapa.shared::cluster.u32 to, %1, %0; mapa.shared::cluster.u32 barrier, %2, %0;\n"
-                 "st.async.shared::cluster.mbarrier::complete_tx::bytes.v4.f32 "
+                 "st.async.shared::cluster.mbarrier::complete_tx::bytes.v4.b32 "
                  "[to], {%3, %4, %5, %6}, [barrier]; }" ::"r"(rank),
-                 "r"(address), "r"(done.address), "f"(v.x), "f"(v.y), "f"(v.z), "f"(v.w)
+                 "r"(address), "r"(done.address), "r"(v.x), "r"(v.y), "r"(v.z), "r"(v.w)
                  : "memory");
-}
-
-// __syncthreads among the block's first warps.
-FP4_DEVICE void sync_first_warps(int warps) {
-    asm volatile("bar.sync 1, %0;" ::"r"(warps * WARP) : "memory");
 }
 
 // A whole warpgroup changes how many registers each of its threads has.
@@ -116,7 +111,12 @@ FP4_DEVICE void copy_bulk(uint32_t to, const void *from, int bytes, Barrier done
         : "memory");
 }
 
-// The same for a box of a mapped array. The map is a kernel parameter.
+// Asks for the bytes in L2, and does not wait.
+FP4_DEVICE void prefetch_bulk(const void *from, int bytes) {
+    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(from), "r"(bytes) : "memory");
+}
+
+// copy_bulk for a box of a mapped array. The map is a kernel parameter.
 FP4_DEVICE void copy_box(uint32_t to, const CUtensorMap &map, int x, int y, int z, Barrier done) {
     asm volatile("cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes "
                  "[%0], [%1, {%2, %3, %4}], [%5];" ::"r"(to),
@@ -213,6 +213,19 @@ FP4_WGMMA_BF16(4, 32, "{%16, %17, %18, %19}, %20")
 FP4_WGMMA_BF16(8, 64, "{%32, %33, %34, %35}, %36")
 FP4_WGMMA_BF16(12, 96, "{%48, %49, %50, %51}, %52")
 FP4_WGMMA_BF16(16, 128, "{%64, %65, %66, %67}, %68")
+
+// The same with 32 bytes of each row, unsigned on the left and signed on the right.
+#define FP4_WGMMA_INT8(TILES, WIDTH, INPUTS)                                                       \
+    FP4_DEVICE void wgmma(int (&sums)[TILES][4], uint4 left, PanelCursor right) {                  \
+        asm volatile("wgmma.mma_async.sync.aligned.m64n" #WIDTH "k32.s32.u8.s8 "                   \
+                     "{" FP4_NAMES_##TILES "}, " INPUTS ", 1;"                                     \
+                     : FP4_SUMS_##TILES("+r", 0)                                                   \
+                     : "r"(left.x), "r"(left.y), "r"(left.z), "r"(left.w),                         \
+                       "l"(right.descriptor()));                                                   \
+    }
+FP4_WGMMA_INT8(8, 64, "{%32, %33, %34, %35}, %36")
+FP4_WGMMA_INT8(12, 96, "{%48, %49, %50, %51}, %52")
+FP4_WGMMA_INT8(16, 128, "{%64, %65, %66, %67}, %68")
 
 // sums += a panel's [64 x 32] times the transpose of another's [256 x 32], in int8.
 FP4_DEVICE void wgmma(int (&sums)[32][4], PanelCursor left, PanelCursor right) {

@@ -11,66 +11,83 @@ using namespace fp4;
 
 namespace {
 
-// The block's steps of its live tokens, a row for each token.
-struct Slice {
-    int tokens, first_step, steps;
+// The block's steps of its live tokens, a row for each token. A thread quantizes whole blocks of 32
+// values: counting them by piece, then token, then step, every `blockDim.x`th.
+class Slice {
+  public:
+    struct Block {
+        uint4 values[4] = {};
+    };
 
     FP4_DEVICE Slice(const Call &call, const Place &place)
         : tokens(min(call.tiling.tokens, call.m - place.token)),
-          first_step(place.block_part * call.tiling.warp_parts * call.tiling.part_steps),
-          steps(call.tiling.warp_parts * call.tiling.part_steps) {}
-
-    FP4_DEVICE int words() const { return tokens * steps * STEP_WORDS; }
-    FP4_DEVICE uint32_t address(int token, int word) const {
-        return dynamic_shared() + token * steps * WIDE_STEP_BYTES + shared_word_offset(token, word);
-    }
-};
-
-// The words of the slice that a thread has in flight at once: `first`, and then every block's
-// worth. Their addresses are known before A may be read.
-class Batch {
-  public:
-    static constexpr int WORDS = 4;
-
-    FP4_DEVICE Batch(const Call &call, const Place &place, const Slice &slice, int first)
-        : left(slice.words() - first) {
-#pragma unroll
-        for (int i = 0; i < WORDS; i++) {
-            int item = first + i * int(blockDim.x) + lane();
-            int token = call.by_block_steps.divide(item / STEP_WORDS);
-            int word = item - token * slice.steps * STEP_WORDS;
-            int k = 8 * (slice.first_step * STEP_WORDS + word);
-            to[i] = slice.address(token, word);
-            from[i] = live(i, lane()) && k < call.k ? token * call.k + k : -1;
-        }
-        tile = call.args.a_bf16 + int64_t(place.token) * call.k;
+          steps(call.tiling.warp_parts * call.tiling.part_steps) {
+        int token_bits = 32 - __clz(tokens - 1);
+        int quad = int(threadIdx.x / 4);
+        int token = quad & ((1 << token_bits) - 1);
+        int first_k = place.block_part * steps * FP4_STEP + 32 * quad_lane();
+        step = token < tokens ? quad >> token_bits : steps;
+        stride = int(blockDim.x / 4) >> token_bits;
+        steps_in_k = min(steps, (call.k - first_k + FP4_STEP - 1) >> 7);
+        from = call.args.a_bf16 + int64_t(place.token + token) * call.k + first_k;
+        to = piece(token);
     }
 
-    FP4_DEVICE void load() {
-#pragma unroll
-        for (int i = 0; i < WORDS; i++)
-            words[i].values = from[i] < 0 ? uint4{} : load_early<uint4>(tile + from[i]);
+    // Where this lane's piece of a token's first step is. Its words are at `piece ^ 16 word`.
+    FP4_DEVICE uint32_t piece(int token) const {
+        token = min(token, tokens - 1);
+        return dynamic_shared() + token * steps * WIDE_STEP_BYTES +
+               shared_word_offset(token, 4 * quad_lane());
     }
 
-    FP4_DEVICE void quantize() const {
+    FP4_DEVICE Block load_first() const { return load(step); }
+
+    // Or the later blocks would queue in memory behind the weights.
+    FP4_DEVICE void prefetch_rest() const {
+#pragma unroll 1
+        for (int later = step + stride; later < steps_in_k; later += stride)
+            prefetch(from + later * FP4_STEP);
+    }
+
+    FP4_DEVICE void fill(Block block) {
+#pragma unroll 1
+        for (; step < steps; step += stride) {
+            Block next = load(step + stride);
+            EvenGrid grid(largest_in_block(block.values));
 #pragma unroll
-        for (int i = 0; i < WORDS && live(i, 0); i++) {
-            uint4 pairs = words[i].widened();
-            if (live(i, lane()))
-                store_shared(to[i], pairs);
+            for (int word = 0; word < 4; word++)
+                store_shared((to ^ (16 * word)) + step * WIDE_STEP_BYTES,
+                             grid.pairs(block.values[word]));
+            block = next;
         }
     }
 
   private:
-    const uint16_t *tile;
-    int left, from[WORDS];
-    uint32_t to[WORDS];
-    ActivationWord<Mx> words[WORDS];
+    int tokens, steps, steps_in_k, step, stride;
+    const uint16_t *from;
+    uint32_t to;
 
-    FP4_DEVICE bool live(int i, int lane) const {
-        return i * int(blockDim.x) + lane < left;
+    FP4_DEVICE Block load(int index) const {
+        Block block;
+        if (index < steps_in_k) {
+#pragma unroll
+            for (int word = 0; word < 4; word++)
+                block.values[word] = load_early<uint4>(from + (index * FP4_STEP + 8 * word));
+        }
+        return block;
     }
 };
+
+// Brings the warp's next few steps of weights into L2, behind the first loads of A.
+FP4_DEVICE void prefetch_weights(const Call &call, const Place &place) {
+    constexpr int MOST_STEPS = 4;
+    int first = FP4_STEP * (place.first_step + 1);
+    int end = min(FP4_STEP * min(place.end_step, place.first_step + 1 + MOST_STEPS), call.k);
+    int col = place.col + 32 * place.col_warp + 16 * lane();
+    if (first < end && lane() < 2 && col < call.n)
+        prefetch_bulk(call.args.b[0].shuffled_data + aiter_weight_offset(col, first / 32, call.k),
+                      8 * (end - first));
+}
 
 template <int TILES>
 __global__ void __launch_bounds__(FP4_PIPELINED_THREADS, 1)
@@ -80,32 +97,27 @@ __global__ void __launch_bounds__(FP4_PIPELINED_THREADS, 1)
     WeightStep present = weights.next();
     ClusterSums cluster(call, place, call.tiling.col_warps * 2 * TILES);
     Slice slice(call, place);
-    Batch batch(call, place, slice, place.warp * WARP);
     await_activations(call);
-    batch.load();
+    Slice::Block first_block = slice.load_first();
+    if (call.tiling.part_steps > 1) {
+        slice.prefetch_rest();
+        prefetch_weights(call, place);
+    }
 
-    WideWord wide[2][4];
+    OperandPair wide[2][4];
 #pragma unroll
     for (int i = 0; i < 8; i++) {
-        WideWord &word = wide[i / 4][i % 4] = present.widened(i / 4, i % 4);
+        OperandPair &word = wide[i / 4][i % 4] = present.widened(i / 4, i % 4);
         pin(word.first);
         pin(word.second);
     }
+    slice.fill(first_block);
     WeightStep next = weights.next();
-
-    batch.quantize();
-    int stride = Batch::WORDS * int(blockDim.x);
-#pragma unroll 1
-    for (int first = place.warp * WARP + stride; first < slice.words(); first += stride) {
-        Batch more(call, place, slice, first);
-        more.load();
-        more.quantize();
-    }
-    uint32_t pieces[TILES]; // where this lane's piece of the warp's present step is, in each tile
+    uint32_t pieces[TILES]; // this lane's in the warp's present step, for each tile of tokens
 #pragma unroll
     for (int i = 0; i < TILES; i++)
-        pieces[i] = slice.address(min(8 * i + group(), slice.tokens - 1), 4 * quad_lane()) +
-                    (place.first_step - slice.first_step) * WIDE_STEP_BYTES;
+        pieces[i] = slice.piece(8 * i + group()) +
+                    place.warp_part * call.tiling.part_steps * WIDE_STEP_BYTES;
     auto activations = [&](int i, int word) { return shared_at<uint4>(pieces[i] ^ (16 * word)); };
     __syncthreads();
 
