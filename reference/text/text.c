@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "experiments/results/grow.h"
+#include "reference/grow.h"
 
 typedef struct raw_file {
     unsigned char *bytes; /* followed by a zero */
