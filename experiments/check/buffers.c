@@ -180,3 +180,14 @@ fp4_status fp4_buffers_fetch(const fp4_buffers *buffers, int count, uint8_t pois
                            poison, error));
     return FP4_OK;
 }
+
+uint64_t fp4_digest(const void *start, int64_t bytes) {
+    uint64_t digest = 0;
+    for (int64_t i = 0; i < bytes; i += 8) {
+        uint64_t word = 0;
+        memcpy(&word, (const uint8_t *)start + i, sizeof word);
+        digest = (digest ^ word) * UINT64_C(0x9E3779B97F4A7C15);
+        digest ^= digest >> 32;
+    }
+    return digest | 1;
+}

@@ -62,4 +62,7 @@ int64_t fp4_first_unlike(const uint8_t *bytes, int64_t count, uint8_t byte);
 /* The offset of the first byte that differs, or -1. */
 int64_t fp4_first_difference(const void *left, const void *right, int64_t count);
 
+/* Of a multiple of 8 bytes. Never 0. */
+uint64_t fp4_digest(const void *start, int64_t bytes);
+
 #endif

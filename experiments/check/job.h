@@ -11,6 +11,7 @@ typedef struct fp4_outcome {
     int64_t number; /* of the row in its sweep */
     fp4_row row;
     int plugin; /* which one the variant came from, or -1 */
+    int trial;  /* from 1, for what a search tries on the way to row `number`; otherwise 0 */
 } fp4_outcome;
 
 typedef enum fp4_phase {

@@ -42,6 +42,8 @@ void fp4_print_reproduction(FILE *to, const fp4_sweep_options *options,
         print_option(to, "--config", row->asked);
     if (request->wants_bf16)
         print_option(to, "--out-type", "bf16");
+    if (options->tuning && options->mode != FP4_MODE_TUNE)
+        print_option(to, "--tuning", options->tuning);
     if (is_timed)
         print_option(to, "--protocol", row->protocol);
     if (options->timeout != FP4_DEFAULT_TIMEOUT)

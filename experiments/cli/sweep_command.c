@@ -7,16 +7,19 @@
 #include <unistd.h>
 
 #include "experiments/cli/sweep_table.h"
-#include "experiments/files/output.h"
+#include "experiments/sweep/probe.h"
 #include "experiments/sweep/worker.h"
+#include "experiments/tuning/store.h"
+#include "variants/tuning.h"
 
 enum { EAGERLY_SAVED_ROWS = 500 };
 static const double SAVE_SECONDS = 2, TERMINAL_PROGRESS_SECONDS = 1, LOG_PROGRESS_SECONDS = 15;
 
 typedef struct session {
     fp4_sweep_table table;
-    fp4_rows rows;
-    int64_t saved; /* how many rows the CSV file has */
+    fp4_rows rows, trials;
+    int64_t saved;        /* how many rows the CSV file has */
+    fp4_store_path tuned; /* the table that tune wrote last */
     int has_failed, is_terminal, shows_progress;
     double start, next_save, next_progress;
 } session;
@@ -56,12 +59,20 @@ static void show_progress(session *run, double now) {
     run->next_progress = now + (run->is_terminal ? 0 : LOG_PROGRESS_SECONDS);
 }
 
+static int tunes(const session *run) {
+    return run->table.options->mode == FP4_MODE_TUNE;
+}
+
+static const fp4_rows *csv_rows(const session *run) {
+    return tunes(run) ? &run->trials : &run->rows;
+}
+
 static fp4_status save(session *run, fp4_error *error) {
     const char *path = run->table.options->csv;
-    if (!path || run->saved == run->rows.count)
+    if (!path || run->saved == csv_rows(run)->count)
         return FP4_OK;
-    FP4_TRY(fp4_rows_write(path, &run->rows, error));
-    run->saved = run->rows.count;
+    FP4_TRY(fp4_rows_write(path, csv_rows(run), error));
+    run->saved = csv_rows(run)->count;
     return FP4_OK;
 }
 
@@ -69,13 +80,29 @@ static fp4_status save(session *run, fp4_error *error) {
 static fp4_status save_now_and_then(session *run, double now, fp4_error *error) {
     const char *path = run->table.options->csv;
     struct stat about;
-    if (!path || now < run->next_save || run->saved == run->rows.count ||
+    if (!path || now < run->next_save || run->saved == csv_rows(run)->count ||
         (stat(path, &about) == 0 && !S_ISREG(about.st_mode)))
         return FP4_OK;
     FP4_TRY(save(run, error));
     /* With no worker to take a crash, every row is saved for as long as that is cheap. */
-    if (!run->table.options->in_process || run->saved > EAGERLY_SAVED_ROWS)
+    if (!run->table.options->in_process || tunes(run) || run->saved > EAGERLY_SAVED_ROWS)
         run->next_save = now + SAVE_SECONDS + 20 * (fp4_seconds() - now);
+    return FP4_OK;
+}
+
+/* Of a search's trials, only those that fail are shown. */
+static fp4_status take_row(session *run, const fp4_outcome *outcome, fp4_error *error) {
+    const fp4_row *row = &outcome->row;
+    if (!outcome->trial || run->table.options->csv)
+        FP4_TRY(fp4_rows_append(outcome->trial ? &run->trials : &run->rows, row, error));
+    run->has_failed |= row->verdict == FP4_FAIL;
+    if (!outcome->trial || row->verdict == FP4_FAIL)
+        fp4_sweep_table_row(&run->table, outcome);
+    if (!tunes(run) || outcome->trial || row->verdict >= FP4_FAIL)
+        return FP4_OK;
+    if (outcome->plugin < 0)
+        return fp4_store_winner(run->table.options->tuning, row, &run->tuned, error);
+    printf("    auto cannot pick a plugin, so the table is left as it was\n");
     return FP4_OK;
 }
 
@@ -89,9 +116,7 @@ static fp4_status notify(void *context, const fp4_event *event, fp4_error *error
         run->table.extent = event->extent;
         fp4_sweep_table_head(&run->table);
     } else if (event->kind == FP4_EVENT_ROW) {
-        FP4_TRY(fp4_rows_append(&run->rows, &event->outcome.row, error));
-        run->has_failed |= event->outcome.row.verdict == FP4_FAIL;
-        fp4_sweep_table_row(&run->table, &event->outcome);
+        FP4_TRY(take_row(run, &event->outcome, error));
     }
     (void)fflush(stdout);
     if (stop_signal)
@@ -101,21 +126,26 @@ static fp4_status notify(void *context, const fp4_event *event, fp4_error *error
     return save_now_and_then(run, now, error);
 }
 
-/* Finds out before the work, and without touching the file, that it cannot be written. */
-static fp4_status probe(const char *path, fp4_error *error) {
-    struct stat about;
-    if (!path || (stat(path, &about) == 0 && S_ISFIFO(about.st_mode)))
+/* Finds a bad table before the work, and hands a good one to `auto`, in the worker too. */
+static fp4_status adopt_tuning(const fp4_sweep_options *options, fp4_error *error) {
+    if (options->mode == FP4_MODE_TUNE)
+        return fp4_store_probe(options->tuning, error);
+    if (!options->tuning)
         return FP4_OK;
-    fp4_outputs outputs = {0};
-    FILE *stream = NULL;
-    fp4_status status = fp4_outputs_open(&outputs, path, &stream, error);
-    (void)fp4_outputs_finish(&outputs, FP4_IO_ERROR, NULL);
+    fp4_tuning table = {0};
+    fp4_status status = fp4_tuning_read(options->tuning, &table, error);
+    fp4_tuning_free(&table);
+    if (status == FP4_OK && options->tuning != fp4_tuning_user_path() &&
+        setenv(FP4_TUNING_VARIABLE, options->tuning, 1) != 0)
+        return fp4_fail(error, FP4_NO_MEMORY, "out of memory");
     return status;
 }
 
 static fp4_status run_sweep(session *run, fp4_sweep_options *options, fp4_error *error) {
     fp4_observer observer = {notify, run};
-    FP4_TRY(probe(options->csv, error));
+    if (options->csv)
+        FP4_TRY(fp4_probe_output(options->csv, error));
+    FP4_TRY(adopt_tuning(options, error));
     catch_signals();
     fp4_status status = options->in_process
                             ? fp4_sweep_run_installed(&options->sweep, &observer, error)
@@ -126,6 +156,10 @@ static fp4_status run_sweep(session *run, fp4_sweep_options *options, fp4_error 
     fp4_status saving = save(run, &cause);
     if (run->table.extent.rows > 0)
         FP4_TRY(fp4_sweep_table_foot(&run->table, &run->rows, fp4_seconds() - run->start, error));
+    if (*run->tuned.text)
+        printf("wrote %s: name it with --tuning or in " FP4_TUNING_VARIABLE
+               ", for auto to read it\n",
+               run->tuned.text);
     if (saving != FP4_OK) {
         stop_signal = 0; /* the lost rows matter more */
         return fp4_fail(error, saving, "%s", cause.text);
@@ -146,6 +180,7 @@ int fp4_sweep_command(int argc, char **argv, fp4_sweep_mode mode, fp4_error *err
     if (status == FP4_OK)
         status = run_sweep(&run, options, error);
     fp4_rows_free(&run.rows);
+    fp4_rows_free(&run.trials);
     free(options);
     if (stop_signal) { /* a shell's loop stops only if the command dies of the signal */
         (void)fflush(stdout);

@@ -6,6 +6,7 @@
 #include <strings.h>
 
 #include "experiments/cli/options.h"
+#include "variants/tuning.h"
 
 enum {
     VARIANT,
@@ -25,15 +26,17 @@ enum {
     SECONDS,
     OUTPUT,
     ROWS,
+    TUNING,
     OWN_COUNT,
     /* The options of a product's files follow, in the order of file_command.h. */
     OPTION_COUNT = OWN_COUNT + FP4_OPT_FORMAT + 1
 };
 
 enum {
-    IN_BENCH = 1 << FP4_MODE_BENCH,
+    IN_TUNE = 1 << FP4_MODE_TUNE,
+    IN_TIMERS = 1 << FP4_MODE_BENCH | IN_TUNE,
     IN_RUN = 1 << FP4_MODE_RUN,
-    IN_SWEEPS = 1 << FP4_MODE_CHECK | IN_BENCH,
+    IN_SWEEPS = 1 << FP4_MODE_CHECK | IN_TIMERS,
     IN_RUNNERS = IN_SWEEPS | IN_RUN,
     IN_ALL = IN_RUNNERS | 1 << FP4_MODE_LIST
 };
@@ -55,14 +58,15 @@ static const struct {
     [NO_GUARDS] = {{"--no-guards", FP4_OPTION_FLAG}, IN_RUNNERS},
     [SUITE] = {{"--suite", FP4_OPTION_LIST}, IN_SWEEPS},
     [ALL_CONFIGS] = {{"--all-configs", FP4_OPTION_FLAG}, IN_SWEEPS},
-    [PROTOCOL] = {{"--protocol", FP4_OPTION_LIST}, IN_BENCH},
-    [SECONDS] = {{"--seconds", FP4_OPTION_ONCE}, IN_BENCH},
-    [OUTPUT] = {{"-o", FP4_OPTION_ONCE}, IN_RUN},
+    [PROTOCOL] = {{"--protocol", FP4_OPTION_LIST}, IN_TIMERS},
+    [SECONDS] = {{"--seconds", FP4_OPTION_ONCE}, IN_TIMERS},
+    [OUTPUT] = {{"-o", FP4_OPTION_ONCE}, IN_RUN | IN_TUNE},
     [ROWS] = {{"--m", FP4_OPTION_LIST}, IN_SWEEPS},
+    [TUNING] = {{"--tuning", FP4_OPTION_ONCE}, IN_RUNNERS},
 };
 
 static const unsigned ALL_DATA = (1U << FP4_DATA_COUNT) - 1;
-static const double DEFAULT_SECONDS = 0.02;
+static const double DEFAULT_SECONDS = 0.02, TRIAL_SECONDS = 0.005, DEFAULT_BUDGET = 3;
 
 static fp4_status add_data(fp4_request *request, const char *name, fp4_error *error) {
     fp4_data kind = FP4_DATA_CONTEST;
@@ -109,9 +113,19 @@ static fp4_status add_rows(fp4_sweep_options *options, const char *value, fp4_er
     return FP4_OK;
 }
 
+static fp4_status set_tuning(fp4_sweep_options *options, const char *path, fp4_error *error) {
+    if (!*path)
+        return fp4_fail(error, FP4_INVALID, "the value is empty");
+    if (options->tuning)
+        return fp4_fail(error, FP4_INVALID, "-o and --tuning are one option: give it once");
+    options->tuning = path;
+    return FP4_OK;
+}
+
 static fp4_status take(void *context, int option, const char *value, fp4_error *error) {
     fp4_sweep_options *options = context;
     fp4_request *request = &options->sweep.request;
+    int tunes = options->mode == FP4_MODE_TUNE;
     if (option >= OWN_COUNT)
         return fp4_file_call_take(&options->operands, option - OWN_COUNT, value, error);
     switch (option) {
@@ -136,8 +150,12 @@ static fp4_status take(void *context, int option, const char *value, fp4_error *
     case TIMEOUT:
         return fp4_option_positive(value, &options->timeout, error);
     case SECONDS:
-        return fp4_option_positive(value, &request->seconds, error);
+        return fp4_option_positive(value, tunes ? &request->budget : &request->seconds, error);
+    case TUNING:
+        return set_tuning(options, value, error);
     case OUTPUT:
+        if (tunes)
+            return set_tuning(options, value, error);
         return fp4_request_set(request->save_to, sizeof request->save_to, value, error);
     case OUT_TYPE:
         request->wants_bf16 = strcasecmp(value, "bf16") == 0;
@@ -192,14 +210,17 @@ static fp4_status apply_files(fp4_sweep_options *options, fp4_error *error) {
 static fp4_status apply_defaults(fp4_sweep_mode mode, fp4_request *request, fp4_error *error) {
     if (!request->data)
         request->data = mode == FP4_MODE_CHECK ? ALL_DATA : 1U << FP4_DATA_CONTEST;
-    if (!request->protocols && mode == FP4_MODE_BENCH)
+    if (!request->protocols && IN_TIMERS >> mode & 1)
         request->protocols = 1U << FP4_STREAM;
+    if (mode == FP4_MODE_TUNE && __builtin_popcount(request->data) > 1)
+        return fp4_fail(error, FP4_INVALID,
+                        "--data: tune times one kind, and checks each winner on all");
     if (mode == FP4_MODE_RUN && (!*request->save_to || !request->suite.count ||
                                  request->pattern_count + request->plugin_count == 0))
         return fp4_fail(error, FP4_INVALID, "run needs --variant NAME, --shape MxNxK and -o DIR");
     if (request->suite.count)
         return FP4_OK;
-    return fp4_suite_add(&request->suite, mode == FP4_MODE_BENCH ? "contest" : "edges", error);
+    return fp4_suite_add(&request->suite, IN_TIMERS >> mode & 1 ? "contest" : "edges", error);
 }
 
 fp4_status fp4_sweep_options_parse(int argc, char **argv, fp4_sweep_mode mode,
@@ -210,7 +231,9 @@ fp4_status fp4_sweep_options_parse(int argc, char **argv, fp4_sweep_mode mode,
     parsed->mode = mode;
     parsed->timeout = FP4_DEFAULT_TIMEOUT;
     parsed->sweep.request.seed = 1;
-    parsed->sweep.request.seconds = DEFAULT_SECONDS;
+    parsed->sweep.request.seconds = mode == FP4_MODE_TUNE ? TRIAL_SECONDS : DEFAULT_SECONDS;
+    parsed->sweep.request.budget = mode == FP4_MODE_TUNE ? DEFAULT_BUDGET : 0;
+    parsed->sweep.request.all_configs = mode == FP4_MODE_TUNE;
     fp4_option table[OPTION_COUNT] = {0};
     for (int i = 0; i < OWN_COUNT; i++)
         if (known[i].modes >> mode & 1)
@@ -219,6 +242,7 @@ fp4_status fp4_sweep_options_parse(int argc, char **argv, fp4_sweep_mode mode,
         if (i != FP4_OPT_OUT_TYPE)
             table[OWN_COUNT + i] = (fp4_option){fp4_file_option_name(i), FP4_OPTION_ONCE};
     FP4_TRY(fp4_options_parse(argc, argv, table, OPTION_COUNT, take, parsed, error));
+    parsed->tuning = parsed->tuning ? parsed->tuning : fp4_tuning_user_path();
     FP4_TRY(apply_files(parsed, error));
     return apply_defaults(mode, &parsed->sweep.request, error);
 }

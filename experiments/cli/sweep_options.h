@@ -1,4 +1,4 @@
-/* The options that list, check, bench and run share. */
+/* The options that list, check, bench, tune and run share. */
 #ifndef FP4_EXPERIMENTS_CLI_SWEEP_OPTIONS_H
 #define FP4_EXPERIMENTS_CLI_SWEEP_OPTIONS_H
 
@@ -13,12 +13,14 @@ typedef enum fp4_sweep_mode {
     FP4_MODE_LIST,
     FP4_MODE_CHECK,
     FP4_MODE_BENCH,
+    FP4_MODE_TUNE,
     FP4_MODE_RUN
 } fp4_sweep_mode;
 
 typedef struct fp4_sweep_options {
     fp4_sweep_mode mode;
     const char *csv;
+    const char *tuning; /* the table that `auto` reads or tune writes, if any */
     double timeout;
     int in_process;
     fp4_file_call operands; /* --a, --b and the options that go with them */
@@ -42,13 +44,17 @@ void fp4_print_reproduction(FILE *to, const fp4_sweep_options *options, const fp
     "  --in-process         no worker process: for debuggers and profilers\n"                      \
     "  --no-guards          allocate exact sizes: for compute-sanitizer, Valgrind and ASan\n"
 
+#define FP4_TUNING_OPTION_HELP                                                                     \
+    "  --tuning FILE        your tuning table, for auto (default: $FP4LAB_TUNING)\n"
+
 #define FP4_SWEEP_OPTIONS_HELP                                                                     \
     "  --variant GLOB       such as 'mxfp4-mm/cpu/*' (default: all that have a device)\n"          \
     "  --suite NAME|FILE    contest, contest-tests, edges, llm, or a file of shapes\n"             \
     "  --shape MxNxK[xL]    for every selected problem that takes it\n"                            \
     "  --data KIND          contest, outliers, wide, special, narrow, or all\n"                    \
     "  --config NAME=V,...  one row for each combination, in the variants that have NAME\n"        \
-    "  --all-configs        every choice of every other parameter\n" FP4_CASE_OPTIONS_HELP
+    "  --all-configs        every choice of every other parameter\n" FP4_TUNING_OPTION_HELP        \
+        FP4_CASE_OPTIONS_HELP
 
 #define FP4_OWN_DATA_HELP                                                                          \
     "In place of shapes and data, your own operands, named as for 'fp4lab gemm':\n"                \

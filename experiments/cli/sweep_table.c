@@ -9,7 +9,7 @@
 enum { SHORTEST_SHAPE_COLUMN = 9, TIME_COLUMNS_WIDTH = 43 };
 
 static int has_times(const fp4_sweep_table *table) {
-    return table->options->mode == FP4_MODE_BENCH;
+    return table->options->sweep.request.protocols != 0;
 }
 
 static void print_names(const fp4_sweep_table *table, const char *variant, const char *shape,
@@ -95,7 +95,8 @@ static fp4_status print_geomeans(const fp4_sweep_table *table, const fp4_rows *r
 
 fp4_status fp4_sweep_table_foot(const fp4_sweep_table *table, const fp4_rows *rows, double seconds,
                                 fp4_error *error) {
-    FP4_TRY(print_geomeans(table, rows, error));
+    if (table->options->mode != FP4_MODE_TUNE)
+        FP4_TRY(print_geomeans(table, rows, error));
     int64_t counts[FP4_SKIPPED + 1] = {0};
     for (int64_t i = 0; i < rows->count; i++)
         counts[rows->items[i].verdict]++;

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "experiments/results/grow.h"
+#include "variants/auto.h"
 
 static int matches(const char *pattern, const fp4_listing *listing) {
     return fnmatch(pattern, listing->variant->name, 0) == 0;
@@ -12,6 +13,8 @@ static int matches(const char *pattern, const fp4_listing *listing) {
 
 int fp4_is_selected(const fp4_request *request, const fp4_catalog *catalog,
                     const fp4_listing *listing) {
+    if (request->budget > 0 && listing->plugin < 0 && !fp4_is_step(listing->variant))
+        return 0;
     if (listing->plugin >= 0 || (request->pattern_count == 0 && catalog->plugins == 0))
         return 1;
     for (int i = 0; i < request->pattern_count; i++)
@@ -77,14 +80,20 @@ static fp4_status validate_value(const fp4_request *request, const fp4_catalog *
                     owner->name, choices.text);
 }
 
+const fp4_setting *fp4_setting_for(const fp4_request *request, const fp4_parameter *parameter) {
+    for (int i = 0; i < request->setting_count; i++)
+        if (strcmp(request->settings[i].name, parameter->name) == 0)
+            return &request->settings[i];
+    return NULL;
+}
+
 /* The values that one parameter takes in this sweep. */
 static int values_of(const fp4_request *request, const fp4_parameter *parameter,
                      const int **values) {
-    for (int i = 0; i < request->setting_count; i++) {
-        if (strcmp(request->settings[i].name, parameter->name) == 0) {
-            *values = request->settings[i].values;
-            return request->settings[i].count;
-        }
+    const fp4_setting *setting = fp4_setting_for(request, parameter);
+    if (setting) {
+        *values = setting->values;
+        return setting->count;
     }
     int takes_all = request->all_configs && parameter->count > 0;
     *values = takes_all ? parameter->choices : &parameter->preset;
@@ -139,6 +148,10 @@ fp4_status fp4_entries_select(const fp4_request *request, const fp4_catalog *cat
     }
     if (entries->count > 0)
         return FP4_OK;
+    if (request->budget > 0)
+        return fp4_fail(error, FP4_INVALID,
+                        "nothing to tune: select numbered variants that take these shapes; auto "
+                        "and the peers are not searched");
     return fp4_fail(error, FP4_INVALID,
                     "no selected variant takes any of these shapes: they are for other problems");
 }

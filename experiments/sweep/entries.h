@@ -8,6 +8,7 @@
 typedef struct fp4_entry {
     const fp4_listing *listing;
     fp4_config config;
+    int trial; /* as in fp4_outcome */
 } fp4_entry;
 
 /* In the catalog's order. Zeroed, there are none. */
@@ -26,6 +27,9 @@ int fp4_is_selected(const fp4_request *request, const fp4_catalog *catalog,
                     const fp4_listing *listing);
 fp4_status fp4_validate_patterns(const fp4_request *request, const fp4_catalog *catalog,
                                  fp4_error *error);
+
+/* The values that the request gives a parameter, or NULL. */
+const fp4_setting *fp4_setting_for(const fp4_request *request, const fp4_parameter *parameter);
 
 /* Whether `value` is the parameter's default or one of its choices. */
 int fp4_is_choice(const fp4_parameter *parameter, int value);

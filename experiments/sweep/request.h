@@ -32,6 +32,7 @@ typedef struct fp4_request {
     int all_configs; /* every choice of each parameter that has no setting */
     int omits_guards;
     double seconds; /* the limit on sampling one row */
+    double budget;  /* if not 0, the sweep tunes, for this many seconds a shape */
 
     int pattern_count, setting_count, plugin_count;
     char patterns[FP4_MAX_PATTERNS][128]; /* with none, every variant that has a device */

@@ -1,5 +1,4 @@
-/* The rows of one task on one target. It makes each case and its device memory when a row first
- * needs them, and shares them among all rows. */
+/* The rows of one task on one target. */
 #ifndef FP4_EXPERIMENTS_SWEEP_STAGE_H
 #define FP4_EXPERIMENTS_SWEEP_STAGE_H
 

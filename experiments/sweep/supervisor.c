@@ -23,6 +23,7 @@ typedef struct supervisor {
     double timeout;
     const fp4_observer *observer;
     int64_t rows, reported; /* `rows` is 0 until the first worker has started the sweep */
+    int64_t trials;         /* reported, beside the rows */
 } supervisor;
 
 typedef struct worker {
@@ -62,10 +63,13 @@ static fp4_status spawn(const supervisor *boss, worker *child, fp4_error *error)
 static fp4_status relay(supervisor *boss, const fp4_event *event, fp4_error *error) {
     if (event->kind == FP4_EVENT_ROW) {
         int64_t number = event->outcome.number;
-        if (number < 0 || number >= boss->rows || boss->sweep->done[number])
+        int trial = event->outcome.trial;
+        if (number < 0 || number >= boss->rows || boss->sweep->done[number] || trial < 0 ||
+            trial > FP4_MAX_TRIALS)
             return fp4_fail(error, FP4_INVALID, "a kernel has damaged the worker's memory");
-        boss->sweep->done[number] = 1;
-        boss->reported++;
+        boss->sweep->done[number] = !trial;
+        boss->reported += !trial;
+        boss->trials += trial > 0;
     } else if (event->kind != FP4_EVENT_TICK && boss->rows > 0) {
         /* A new worker introduces the sweep again. */
         if (event->kind == FP4_EVENT_START && event->extent.rows != boss->rows)
@@ -170,18 +174,21 @@ static fp4_status settle(supervisor *boss, const worker *child, int made_progres
     }
     fp4_event event = {.kind = FP4_EVENT_ROW, .outcome = board->current};
     fp4_row_reject(&event.outcome.row, FP4_FAIL, death.text);
-    return relay(boss, &event, error);
+    FP4_TRY(relay(boss, &event, error));
+    if (event.outcome.trial)
+        boss->sweep->trials.items[event.outcome.trial - 1].has_failed = 1;
+    return FP4_OK;
 }
 
 static fp4_status run_workers(supervisor *boss, fp4_error *error) {
     do {
         worker child;
-        int64_t before = boss->reported;
+        int64_t before = boss->reported + boss->trials;
         FP4_TRY(spawn(boss, &child, error));
         fp4_status status = watch(boss, &child, error);
         reap(&child, status != FP4_OK || child.stalled > 0);
         FP4_TRY(status);
-        FP4_TRY(settle(boss, &child, boss->reported > before, error));
+        FP4_TRY(settle(boss, &child, boss->reported + boss->trials > before, error));
     } while (boss->reported < boss->rows);
     return FP4_OK;
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "experiments/sweep/stage.h"
+#include "experiments/tuning/tuner.h"
 #include "variants/registry.h"
 
 typedef struct schedule {
@@ -101,6 +102,7 @@ static int wider(int width, const char *text) {
 /* Numbers the rows, the same way in every worker, and runs them if asked to. */
 static fp4_status walk(schedule *all, int runs, fp4_sweep_extent *extent, fp4_error *error) {
     const fp4_suite *suite = &all->sweep->request.suite;
+    int tunes = all->sweep->request.budget > 0;
     *extent = (fp4_sweep_extent){0};
     for (const fp4_suite_item *item = suite->items; item < suite->items + suite->count; item++) {
         for (int64_t first = 0; first < all->entries.count;) {
@@ -109,12 +111,12 @@ static fp4_status walk(schedule *all, int runs, fp4_sweep_extent *extent, fp4_er
             if (stage.entries->listing->problem != item->problem)
                 continue;
             stage.first_row = extent->rows;
-            extent->rows += fp4_stage_rows(&stage);
+            extent->rows += tunes ? 1 : fp4_stage_rows(&stage);
             if (extent->rows > FP4_MAX_ROWS)
                 return fp4_fail(error, FP4_INVALID, "more than the limit of %d rows", FP4_MAX_ROWS);
             extent->shape_width = wider(extent->shape_width, fp4_name_shape(item->shape).text);
             if (runs)
-                FP4_TRY(fp4_stage_run(&stage, error));
+                FP4_TRY(tunes ? fp4_stage_tune(&stage, error) : fp4_stage_run(&stage, error));
         }
     }
     for (int64_t i = 0; i < all->entries.count; i++)

@@ -5,6 +5,7 @@
 #include "experiments/check/job.h"
 #include "experiments/sweep/catalog.h"
 #include "experiments/sweep/request.h"
+#include "experiments/tuning/trials.h"
 
 typedef enum fp4_event_kind {
     FP4_EVENT_NOTICE, /* `text`: a device that was found or is missing, or a warning */
@@ -39,6 +40,7 @@ typedef struct fp4_sweep {
     fp4_request request;
     fp4_board board;
     uint8_t done[FP4_MAX_ROWS]; /* rows that an earlier worker reported */
+    fp4_trials trials;          /* of the shape that is being tuned */
 } fp4_sweep;
 
 /* Runs the rows that are not done, in this process. A kernel that fails costs its row and is no

@@ -6,22 +6,10 @@
 
 enum { LONE_CALL_SETS = 3 };
 
-/* Never 0. An output is a multiple of 32 bytes. */
-static uint64_t digest_of(const uint8_t *output, int64_t bytes) {
-    uint64_t digest = 0;
-    for (int64_t i = 0; i < bytes; i += 8) {
-        uint64_t word = 0;
-        memcpy(&word, output + i, sizeof word);
-        digest = (digest ^ word) * UINT64_C(0x9E3779B97F4A7C15);
-        digest ^= digest >> 32;
-    }
-    return digest | 1;
-}
-
 static fp4_status judge_output(fp4_lane *lane, int set, const uint8_t *output, fp4_error *error) {
     const fp4_bank *bank = lane->rig.bank;
     int index = fp4_bank_case(bank, set);
-    uint64_t digest = digest_of(output, bank->outputs.bytes);
+    uint64_t digest = fp4_digest(output, bank->outputs.bytes);
     if (digest == lane->digests[index])
         return FP4_OK;
     if (fp4_first_unlike(output, bank->outputs.bytes, bank->poison) < 0)
