@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "experiments/check/buffers.h"
 #include "kernels/cpu/cpu.h"
 #include "kernels/cpu/operands.h"
 
@@ -15,7 +16,7 @@ static fp4_sweep *sweep;
 static fp4_rows rows;
 static fp4_runtime runtime;
 static double clock_us;
-static int calls;
+static int calls, graphs_made, is_unlucky;
 static atomic_int replays;
 
 /* The late predecessor, which ends when a kernel waits for it or the device is drained. */
@@ -74,13 +75,13 @@ static fp4_status upload(fp4_device *device, void *to, const void *host, int64_t
 typedef struct graph {
     fp4_work work;
     void *context;
-    int runs;
+    int runs, is_unlucky;
 } graph;
 
 static fp4_status record(fp4_device *device, fp4_work work, void *context, void **made,
                          fp4_error *error) {
     FP4_TRY(fp4_cpu_runtime.allocate(device, sizeof(graph), made, error));
-    *(graph *)*made = (graph){work, context, 0};
+    *(graph *)*made = (graph){work, context, 0, fp4_digest(&(int64_t){++graphs_made}, 8) % 3 == 0};
     mock.live_graphs++;
     return FP4_OK;
 }
@@ -95,6 +96,7 @@ static fp4_status time_graph(fp4_device *device, void *made, int repeats, double
     (void)device;
     graph *recorded = made;
     clock_us = calls = 0;
+    is_unlucky = recorded->is_unlucky;
     for (int i = 0; i < repeats; i++)
         FP4_TRY(recorded->work(recorded->context, error));
     if (recorded->runs++ > 1 && calls > 0 && calls < mock.shortest_graph)
@@ -105,7 +107,7 @@ static fp4_status time_graph(fp4_device *device, void *made, int repeats, double
 
 static fp4_status time_cold(fp4_device *device, fp4_work work, void *context, double *microseconds,
                             fp4_error *error) {
-    FP4_TRY(time_graph(device, &(graph){work, context, 0}, 1, microseconds, error));
+    FP4_TRY(time_graph(device, &(graph){work, context, 0, 0}, 1, microseconds, error));
     *microseconds += MOCK_COLD_US;
     return FP4_OK;
 }
@@ -171,6 +173,7 @@ static void account(const fp4_plan *plan, const fp4_args *args) {
     mock.switches += last_us != plan->details[0];
     last_us = plan->details[0];
     clock_us += (double)(last_us * (plan->details[1] == MOCK_NOISY ? 1 + noise++ % 3 : 1));
+    clock_us += (double)(plan->details[1] == MOCK_BIMODAL && is_unlucky ? last_us : 0);
     calls++;
 }
 
@@ -192,7 +195,7 @@ static fp4_status launch(const fp4_plan *plan, const fp4_args *args, fp4_error *
     return FP4_OK;
 }
 
-static const fp4_variant kernel = {
+const fp4_variant mock_kernel = {
     .version = FP4_VARIANT_VERSION,
     .name = "nvfp4-gemm/mock/kernel",
     .parameters =
@@ -210,7 +213,8 @@ void mock_open(void) {
     mock_request->seed = 1;
     mock_request->data = 1U << FP4_DATA_CONTEST;
     mock_request->seconds = 60;
-    mock = (mock_card){.cache_bytes = 3000, .shortest_graph = INT_MAX};
+    static const fp4_variant *const alone[] = {&mock_kernel, NULL};
+    mock = (mock_card){.variants = alone, .cache_bytes = 3000, .shortest_graph = INT_MAX};
     runtime = fp4_cpu_runtime;
     runtime.target = "mock";
     runtime.open = open_card;
@@ -239,7 +243,7 @@ static fp4_status collect(void *context, const fp4_event *event, fp4_error *erro
 static fp4_status run(fp4_catalog *catalog, const char *shape, const char *settings,
                       fp4_error *error) {
     static const fp4_runtime *const runtimes[] = {&runtime, NULL};
-    FP4_TRY(fp4_catalog_create(catalog, runtimes, (const fp4_variant *[]){&kernel, NULL}, error));
+    FP4_TRY(fp4_catalog_create(catalog, runtimes, mock.variants, error));
     FP4_TRY(fp4_request_add_pattern(mock_request, "*", error));
     FP4_TRY(fp4_request_add_settings(mock_request, settings, error));
     FP4_TRY(fp4_suite_add_line(&mock_request->suite, shape, error));
@@ -254,6 +258,7 @@ const fp4_rows *mock_sweep(const char *shape, const char *settings) {
     memset(mock_request->settings, 0, sizeof mock_request->settings);
     mock.allocations = mock.uploads = 0;
     replays = 0;
+    memset(&sweep->trials, 0, sizeof sweep->trials);
     fp4_status status = run(&catalog, shape, settings, &error);
     fp4_catalog_free(&catalog);
     mock.replays = replays;

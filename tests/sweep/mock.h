@@ -10,13 +10,20 @@
 #define MOCK_OPS_PER_S 1e10
 
 /* The values of the variant's parameter `flaw`. */
-enum { MOCK_READS_EARLY = 1, MOCK_WRITES_EARLY, MOCK_NOISY, MOCK_OTHER_REPLAY };
+enum {
+    MOCK_READS_EARLY = 1,
+    MOCK_WRITES_EARLY,
+    MOCK_NOISY,
+    MOCK_OTHER_REPLAY,
+    MOCK_BIMODAL /* in one graph of three, it takes twice the time */
+};
 
 typedef struct mock_card {
     /* A test may set these. */
     int64_t cache_bytes;
     double peak_bytes_per_s, peak_ops_per_s;
     int is_model, is_absent;
+    const fp4_variant *const *variants; /* in place of mock_kernel */
 
     /* These count what the driver did. */
     int allocations, live_allocations, uploads, live_graphs, replays, prepares;
@@ -33,7 +40,9 @@ extern fp4_request *mock_request; /* seed 1 and contest data, with no shapes yet
 void mock_open(void);
 void mock_close(void);
 
-/* Sweeps nvfp4-gemm/mock/kernel, which has the parameters `us` and `flaw`. */
+/* nvfp4-gemm/mock/kernel, which has the parameters `us` and `flaw`. */
+extern const fp4_variant mock_kernel;
+
 const fp4_rows *mock_sweep(const char *shape, const char *settings);
 
 #endif
