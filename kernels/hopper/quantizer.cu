@@ -1,43 +1,21 @@
 #include "kernels/hopper/quantizer.h"
 
-#include "kernels/hopper/call.cuh"
-#include "kernels/hopper/layouts.cuh"
-#include "kernels/hopper/quantize.cuh"
+#include "kernels/hopper/quantizer_job.cuh"
 
 using namespace fp4;
 
 namespace {
 
-// A block takes 32 rows of 256 values: one tile of aiter-scales. A quad takes 32 values of a row.
-constexpr int WARPS = 8;
-constexpr int ROWS_PER_WARP = 4;
-constexpr int TILE_ROWS = WARPS * ROWS_PER_WARP;
-constexpr int TILE_BLOCKS = WARP / 4;
-
-enum class Scales { PLAIN, AITER, BLOCKED };
-
-struct Job {
-    const uint4 *values;
-    uint32_t *data;
-    uint8_t *scales;
-    ScaleRule rule;
-    uint32_t rows, blocks, padded_rows, padded_blocks, tiles_across;
-};
+// A quad takes 32 values of a row.
+constexpr int WARPS = QUANTIZER_THREADS / WARP;
+constexpr int ROWS_PER_WARP = QUANTIZER_ROWS / WARPS;
+constexpr int TILE_BLOCKS = QUANTIZER_COLS / Mx::BLOCK;
 
 template <Scales LAYOUT>
-FP4_DEVICE int64_t scale_offset(const Job &job, uint32_t row, uint32_t block) {
-    if constexpr (LAYOUT == Scales::AITER)
-        return aiter_scale_offset(row, block, job.blocks * Mx::BLOCK);
-    else if constexpr (LAYOUT == Scales::BLOCKED)
-        return blocked_scale_offset(0, job.rows, job.blocks, row, block);
-    else
-        return int64_t(row) * job.blocks + block;
-}
-
-template <Scales LAYOUT>
-__global__ void __launch_bounds__(WARPS *WARP) quantize(const __grid_constant__ Job job) {
-    uint32_t first_row = blockIdx.x / job.tiles_across * TILE_ROWS + threadIdx.x / WARP;
-    uint32_t block = blockIdx.x % job.tiles_across * TILE_BLOCKS + group();
+__global__ void __launch_bounds__(QUANTIZER_THREADS)
+    quantize(const __grid_constant__ QuantizerJob job) {
+    uint32_t first_row = blockIdx.y * QUANTIZER_ROWS + threadIdx.x / WARP;
+    uint32_t block = blockIdx.x * TILE_BLOCKS + group();
     auto word_index = [&](uint32_t row) {
         return (int64_t(row) * job.blocks + block) * 4 + quad_lane();
     };
@@ -59,7 +37,7 @@ __global__ void __launch_bounds__(WARPS *WARP) quantize(const __grid_constant__ 
         if (row < job.rows && block < job.blocks)
             job.data[word_index(row)] = scale == 255 ? 0 : encode(values[i], scale);
         if (quad_lane() == 0 && block < job.padded_blocks)
-            job.scales[scale_offset<LAYOUT>(job, row, block)] = uint8_t(scale);
+            job.scales[job.scale_offset<LAYOUT>(row, block)] = uint8_t(scale);
     }
 }
 
@@ -80,49 +58,21 @@ fp4_status find_rule(fp4_recipe recipe, ScaleRule *rule, fp4_error *error) {
         return FP4_OK;
     default:
         return fp4_fail(error, FP4_UNSUPPORTED,
-                        "the GPU quantizer has mx-floor, mx-even, mx-ceil and mx-rceil");
+                        "of MXFP4, the GPU quantizer has mx-floor, mx-even, mx-ceil and mx-rceil");
     }
-}
-
-uint32_t round_up(uint32_t size, int multiple) {
-    return uint32_t(fp4_divide_up(size, multiple) * multiple);
 }
 
 } // namespace
 
 fp4_status fp4_hopper_quantize(fp4_device *device, const fp4_quantizer_args *args,
                                fp4_error *error) {
-    if (args->rows < 1 || args->rows > FP4_MAX_DIMENSION || args->cols < 1 ||
-        args->cols > FP4_MAX_DIMENSION || args->cols % Mx::BLOCK != 0)
-        return fp4_fail(
-            error, FP4_INVALID,
-            "the GPU quantizer takes 1 to 2^20 rows and columns, in whole blocks of 32");
-    auto rows = uint32_t(args->rows);
-    auto blocks = uint32_t(args->cols / Mx::BLOCK);
-    Job job = {.values = reinterpret_cast<const uint4 *>(args->values),
-               .data = reinterpret_cast<uint32_t *>(args->data),
-               .scales = args->scales,
-               .rows = rows,
-               .blocks = blocks,
-               .padded_rows = rows,
-               .padded_blocks = blocks,
-               .tiles_across = uint32_t(fp4_divide_up(blocks, TILE_BLOCKS))};
+    FP4_TRY(fp4_quantizer_validate(args, error));
+    if (fp4_recipe_format(args->recipe) == FP4_NVFP4)
+        return quantize_nv(device, args, error);
+    QuantizerJob job = make_quantizer_job(args);
     FP4_TRY(find_rule(args->recipe, &job.rule, error));
-
-    void (*kernel)(Job) = quantize<Scales::PLAIN>;
-    if (args->scale_layout) {
-        bool aiter = *args->scale_layout == FP4_AITER_SCALES;
-        if (!aiter && *args->scale_layout != FP4_BLOCKED)
-            return fp4_fail(error, FP4_UNSUPPORTED,
-                            "the GPU quantizer writes scales plain, as aiter-scales or blocked");
-        kernel = aiter ? quantize<Scales::AITER> : quantize<Scales::BLOCKED>;
-        job.padded_rows = round_up(rows, aiter ? 256 : 128);
-        job.padded_blocks = round_up(blocks, aiter ? 8 : 4);
-    }
-    return launch_kernel(device, kernel, job,
-                         {.grid = {fp4_divide_up(job.padded_rows, TILE_ROWS) * job.tiles_across},
-                          .threads = WARPS * WARP,
-                          .overlap = args->overlap,
-                          .stream = args->stream},
+    const QuantizerKernel kernels[] = {quantize<Scales::PLAIN>, quantize<Scales::AITER>,
+                                       quantize<Scales::BLOCKED>};
+    return launch_kernel(device, kernels[int(scales_of(args))], job, quantizer_launch(job, args),
                          error);
 }

@@ -8,6 +8,8 @@ FP4_BEGIN_C
 
 fp4_status fp4_hopper_quantize(fp4_device *device, const fp4_quantizer_args *args,
                                fp4_error *error);
+fp4_status fp4_hopper_block_scales(fp4_device *device, const fp4_strided_scales *from, uint8_t *to,
+                                   void *stream, fp4_error *error);
 
 FP4_END_C
 #endif

@@ -202,4 +202,5 @@ const fp4_runtime fp4_hopper_runtime = {
     .read = fp4_cuda_read,
     .measure_rate = fp4_cuda_measure_rate,
     .quantize = fp4_hopper_quantize,
+    .block_scales = fp4_hopper_block_scales,
 };
