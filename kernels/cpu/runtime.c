@@ -7,6 +7,7 @@
 #include <time.h>
 
 #include "kernels/cpu/host.h"
+#include "kernels/cpu/quantizer.h"
 #include "reference/parallel.h"
 #include "reference/simd/simd.h"
 #include "reference/sizes.h"
@@ -190,4 +191,6 @@ const fp4_runtime fp4_cpu_runtime = {
     .time_cold = time_cold,
     .read = read_spans,
     .measure_rate = measure_rate,
+    .quantize = fp4_cpu_quantize,
+    .block_scales = fp4_cpu_block_scales,
 };
