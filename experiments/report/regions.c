@@ -7,6 +7,7 @@
 #include "experiments/files/output.h"
 #include "experiments/report/accuracy.h"
 #include "experiments/report/marker.h"
+#include "experiments/report/quantizers.h"
 #include "experiments/results/text.h"
 
 #define OPENING "<!-- fp4lab:"
@@ -94,6 +95,14 @@ static fp4_status put_figure(refresh *job, const fp4_marker *marker, fp4_page *p
     return status;
 }
 
+static fp4_status put_table(refresh *job, const fp4_marker *marker, fp4_page *page,
+                            fp4_error *error) {
+    if (!marker->csv)
+        return fp4_marker_table(marker, page, &job->pool, error);
+    const char *folder = beside_page(job, marker->csv, error);
+    return folder ? fp4_quantizers_tables(folder, page, error) : FP4_NO_MEMORY;
+}
+
 /* Moves past a line. If it is a marker, `*words` is a copy of what it says, and otherwise NULL. */
 static fp4_status take_line(refresh *job, char **words, fp4_error *error) {
     const char *line = job->next;
@@ -137,7 +146,7 @@ static fp4_status put_region(refresh *job, char *words, fp4_error *error) {
     fp4_page page = {.markdown = job->page.stream};
     int is_picture_stale = 0;
     (void)fputc('\n', page.markdown);
-    FP4_TRY(marker.table ? fp4_marker_table(&marker, &page, &job->pool, error)
+    FP4_TRY(marker.table ? put_table(job, &marker, &page, error)
                          : put_figure(job, &marker, &page, &is_picture_stale, error));
     FP4_TRY(fp4_buffer_flush(&job->page, error));
 
