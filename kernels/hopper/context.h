@@ -37,7 +37,7 @@ extern const char fp4_cuda_compiler[];
 fp4_status fp4_cuda_hold(fp4_device *device, const volatile int *released, fp4_error *error);
 fp4_status fp4_cuda_copy_late(fp4_device *device, void *const *to, const fp4_span *from, int count,
                               fp4_error *error);
-fp4_status fp4_cuda_read(fp4_device *device, const fp4_span *spans, int count, fp4_error *error);
+fp4_status fp4_cuda_read(fp4_device *device, const fp4_span *from, int count, fp4_error *error);
 
 /* Each queues a kernel of nothing but matrix instructions, and says how many operations it does. */
 fp4_status fp4_cuda_burn_mma(fp4_device *device, int int8, double *operations, fp4_error *error);

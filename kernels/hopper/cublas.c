@@ -32,7 +32,15 @@ struct fp4_cublas {
     } while (0)
 
 /* TEXT expands the name first, since the header renames some functions to their _v2. */
-#define FIND(field, name) (cublas->field = (__typeof__(cublas->field))dlsym(library, TEXT(name)))
+#define FIND(field, name)                                                                          \
+    (cublas->field = (__typeof__(cublas->field))find(library, TEXT(name), &missing))
+
+static void *find(void *library, const char *name, const char **missing) {
+    void *function = dlsym(library, name);
+    if (!function)
+        *missing = name;
+    return function;
+}
 
 /* The library stays loaded: its handlers run at exit. */
 static fp4_status load(fp4_cublas *cublas, fp4_error *error) {
@@ -41,12 +49,18 @@ static fp4_status load(fp4_cublas *cublas, fp4_error *error) {
         library = dlopen("/usr/local/cuda/lib64/" LIBRARY, RTLD_NOW | RTLD_LOCAL);
     if (!library)
         return fp4_fail(error, FP4_UNSUPPORTED, LIBRARY " is not on the library path");
-    if (!(FIND(create, cublasCreate) && FIND(destroy, cublasDestroy) &&
-          FIND(get_version, cublasGetVersion) && FIND(describe, cublasGetStatusString) &&
-          FIND(set_math_mode, cublasSetMathMode) && FIND(set_pointer_mode, cublasSetPointerMode) &&
-          FIND(set_stream, cublasSetStream) && FIND(set_workspace, cublasSetWorkspace) &&
-          FIND(multiply, cublasGemmStridedBatchedEx)))
-        return fp4_fail(error, FP4_UNSUPPORTED, LIBRARY " lacks a function that the peers need");
+    const char *missing = NULL;
+    FIND(create, cublasCreate);
+    FIND(destroy, cublasDestroy);
+    FIND(get_version, cublasGetVersion);
+    FIND(describe, cublasGetStatusString);
+    FIND(set_math_mode, cublasSetMathMode);
+    FIND(set_pointer_mode, cublasSetPointerMode);
+    FIND(set_stream, cublasSetStream);
+    FIND(set_workspace, cublasSetWorkspace);
+    FIND(multiply, cublasGemmStridedBatchedEx);
+    if (missing)
+        return fp4_fail(error, FP4_UNSUPPORTED, LIBRARY " has no %s", missing);
     CUBLAS_TRY(cublas->create(&cublas->handle));
     /* By default it may add the parts of a split K in the output's 16 bits. */
     CUBLAS_TRY(

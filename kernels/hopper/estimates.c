@@ -1,0 +1,82 @@
+/* The constants are a least-squares fit to the logarithms of the `stream` times of several thousand
+ * configurations, on 38 shapes, on an H200. */
+#include "kernels/hopper/estimates.h"
+
+#include <math.h>
+
+#include "kernels/hopper/planners.h"
+
+/* The larger, but more than either where they are close: two limits that are both near slow each
+ * other down. */
+static double slower(double a, double b) {
+    return sqrt(hypot(a * a, b * b));
+}
+
+/* A cluster stays within a group of about 16 units, and a card's last group is smaller. */
+static int64_t usable_units(const fp4_device *device, int cluster) {
+    if (cluster <= 2)
+        return device->units;
+    int64_t clusters = (int64_t)(device->units / 16 - 1) * (16 / cluster) + 12 / cluster;
+    return fp4_max(clusters, 1) * cluster;
+}
+
+typedef struct occupancy {
+    double together, waves; /* blocks on the busiest unit: at once, and how many times */
+    int has_room;           /* for another, so that blocks which start early can pile up */
+} occupancy;
+
+static occupancy occupy(const fp4_plan *plan, const fp4_tiling *tiling, int64_t registers) {
+    const fp4_device *device = plan->device;
+    int threads = 32 * (tiling->col_warps * tiling->warp_parts + tiling->producer_warps);
+    int64_t fit = fp4_max(1, fp4_min((device->shared_bytes + 1024) / (tiling->shared_bytes + 1024),
+                                     65536 / (registers * threads)));
+    int64_t blocks =
+        fp4_divide_up(fp4_tiles(plan, tiling->tokens, tiling->cols) * tiling->block_parts,
+                      usable_units(device, tiling->block_parts));
+    int64_t together = fp4_min(blocks, fit);
+    return (occupancy){(double)together, (double)fp4_divide_up(blocks, together), fit > together};
+}
+
+/* A unit's share of the weights' bytes. */
+static double weight_bytes(const fp4_plan *plan) {
+    fp4_shape s = plan->task.shape;
+    return 0.55 * fp4_products(plan) * (double)s.l * (double)s.n * (double)s.k /
+           plan->device->units;
+}
+
+double fp4_resident_clocks(const fp4_plan *plan, const fp4_tiling *tiling) {
+    occupancy unit = occupy(plan, tiling, 128);
+    double tokens = exp2(ceil(log2((double)fp4_min(plan->task.shape.m, tiling->tokens))));
+    double quantizing = 19 * unit.together * tokens * tiling->warp_parts;
+    double steps = unit.waves * tiling->part_steps * (quantizing + 1500);
+    double warps_per_scheduler = unit.together * ceil(tiling->col_warps * tiling->warp_parts / 4.0);
+    return 1700 + slower(steps, weight_bytes(plan) / 11) +
+           unit.waves * (240 * warps_per_scheduler + 960 * tiling->clustered);
+}
+
+/* One step of every warpgroup on a unit. */
+static double round_clocks(const fp4_tiling *tiling, double groups, int folds) {
+    const double widening = 250;
+    double multiplying = tiling->tokens * (folds ? 2 : 4);
+    double alone = 190 + widening + multiplying;
+    double issuing = groups * (widening + 0.42 * multiplying);
+    double refilling = tiling->stages < tiling->part_steps ? 1400.0 / (tiling->stages - 1) : 0;
+    return slower(slower(alone, issuing), slower(groups * multiplying, refilling));
+}
+
+double fp4_pipeline_clocks(const fp4_plan *plan, const fp4_tiling *tiling, int folds) {
+    fp4_shape s = plan->task.shape;
+    occupancy unit = occupy(plan, tiling, fp4_is_crowded(tiling) ? 96 : 64 + tiling->tokens / 2);
+    double groups = tiling->col_warps * tiling->warp_parts / 4.0;
+    double a_values = (double)s.l * (double)s.m * (double)s.k / plan->device->units;
+    double start = 2400 + 0.16 * a_values + 5400 * folds + 87 * tiling->early_stages * groups;
+    double steps =
+        unit.waves * tiling->part_steps * round_clocks(tiling, unit.together * groups, folds);
+
+    double storing = (fp4_products(plan) == 2 ? 0.35 : 0.1) / tiling->block_parts;
+    double adding = tiling->warp_parts * tiling->block_parts > 1 ? 0.16 * tiling->warp_parts : 0;
+    double ending = 1100 + 1300 * tiling->clustered +
+                    unit.together * tiling->tokens * 16 * tiling->col_warps * (storing + adding);
+    return (start + slower(steps, weight_bytes(plan) / 15) + unit.waves * ending) *
+           (unit.has_room ? 1.04 : 1);
+}

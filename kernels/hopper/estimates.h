@@ -1,0 +1,13 @@
+/* Guesses at a plan's time in clocks, by which open parameters are settled and `auto` chooses.
+ * They only rank plans: no result or limit rests on them. */
+#ifndef FP4_KERNELS_HOPPER_ESTIMATES_H
+#define FP4_KERNELS_HOPPER_ESTIMATES_H
+
+#include "kernels/hopper/tiling.h"
+
+double fp4_resident_clocks(const fp4_plan *plan, const fp4_tiling *tiling);
+
+/* With `folds`, for data whose scales fit int8. */
+double fp4_pipeline_clocks(const fp4_plan *plan, const fp4_tiling *tiling, int folds);
+
+#endif
