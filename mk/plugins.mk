@@ -16,3 +16,12 @@ $(PLUGIN_DIR)/%.so: tests/plugins/%.c $(PLUGIN_NEEDS)
 	$(link_plugin)
 
 $(BUILD)/tests/run: | $(PLUGINS)
+
+# The CUDA example, built as its first lines say, but for every card.
+ifneq ($(filter hopper,$(TARGETS)),)
+$(PLUGIN_DIR)/cuda-example.so: examples/cuda_plugin.cu $(shell sh mk/includes.sh examples/cuda_plugin.cu)
+	@mkdir -p $(@D)
+	$(call say,NVCC,$<) $(NVCC) -arch=sm_80 -shared -Xcompiler -fPIC -I. \
+	    $(if $(WERROR),-Werror all-warnings) $< -o $@
+$(BUILD)/tests/run: | $(PLUGIN_DIR)/cuda-example.so
+endif

@@ -50,3 +50,14 @@ Test(variants, include_the_example_plugin_beside_its_peers) {
     EXPECT_TEXT(result.out, "nvfp4-gemm/cpu/auto");
     cr_expect_null(strstr(result.out, "nvfp4-dual"));
 }
+
+Test(variants, include_the_cuda_example_where_it_is_built) {
+    if (!fp4_runtime_find("hopper"))
+        cr_skip_test("this build has no hopper target");
+    shell_result result = shell_run("fp4lab check --plugin $PLUGINS/cuda-example.so --variant "
+                                    "'*/mine' --shape 17x48x192x2 --csv rows.csv");
+    cr_assert_eq(result.status, 0, "%s%s", result.out, result.err);
+    const fp4_row *row = shell_rows("rows.csv")->items;
+    cr_expect_str_eq(row->variant, "nvfp4-gemm/hopper/mine");
+    cr_expect_eq(row->verdict == FP4_SKIPPED, strcmp(row->device, "none") == 0);
+}
