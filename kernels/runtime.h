@@ -106,6 +106,13 @@ struct fp4_runtime {
     fp4_status (*quantize)(fp4_device *device, const fp4_quantizer_args *args, fp4_error *error);
     fp4_status (*block_scales)(fp4_device *device, const fp4_strided_scales *from, uint8_t *to,
                                void *stream, fp4_error *error);
+
+    /* Optional. Memory whose last byte is followed by unmapped addresses, so that a kernel which
+     * reads past it faults. `bytes` is a multiple of FP4_ALIGNMENT. FP4_UNSUPPORTED if this device
+     * or its driver cannot do that. */
+    fp4_status (*allocate_fenced)(fp4_device *device, int64_t bytes, void **memory,
+                                  fp4_error *error);
+    void (*release_fenced)(fp4_device *device, void *memory, int64_t bytes);
 };
 
 /* Each target's kernels/<target>/ defines `const fp4_runtime fp4_<target>_runtime`. */

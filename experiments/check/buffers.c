@@ -37,21 +37,42 @@ int64_t fp4_first_unlike(const uint8_t *bytes, int64_t count, uint8_t byte) {
 }
 
 void fp4_buffers_free(fp4_buffers *buffers) {
-    if (buffers->is_fenced)
+    fp4_device *device = buffers->memory ? buffers->arena->device : NULL;
+    if (device && !buffers->is_fenced)
+        device->runtime->release(device, buffers->memory);
+    else if (device && fp4_is_host(device))
         fp4_fenced_release(buffers->memory, buffers->capacity);
-    else if (buffers->memory)
-        buffers->arena->device->runtime->release(buffers->arena->device, buffers->memory);
+    else if (device)
+        device->runtime->release_fenced(device, buffers->memory, buffers->capacity);
     *buffers = (fp4_buffers){0};
 }
 
-static fp4_status allocate(fp4_buffers *buffers, fp4_arena *arena, int64_t bytes, int is_fenced,
+static fp4_status allocate_fenced(fp4_device *device, int64_t bytes, void **memory,
+                                  fp4_error *error) {
+    if (fp4_is_host(device))
+        return fp4_fenced_allocate(bytes, memory, error);
+    if (!device->runtime->allocate_fenced)
+        return FP4_UNSUPPORTED;
+    return device->runtime->allocate_fenced(device, bytes, memory, error);
+}
+
+/* A fence takes the place of the last guard. */
+static fp4_status allocate(fp4_buffers *buffers, fp4_arena *arena, int64_t total, int64_t guard,
                            fp4_error *error) {
+    fp4_device *device = arena->device;
     void *memory = NULL;
     fp4_buffers_free(buffers);
-    FP4_TRY(is_fenced ? fp4_fenced_allocate(bytes, &memory, error)
-                      : arena->device->runtime->allocate(arena->device, bytes, &memory, error));
-    *buffers =
-        (fp4_buffers){.arena = arena, .memory = memory, .capacity = bytes, .is_fenced = is_fenced};
+    if (arena->is_fenced) {
+        fp4_status status = allocate_fenced(device, total - guard, &memory, error);
+        arena->is_fenced = status != FP4_UNSUPPORTED;
+        FP4_TRY(arena->is_fenced ? status : FP4_OK);
+    }
+    if (!arena->is_fenced)
+        FP4_TRY(device->runtime->allocate(device, total, &memory, error));
+    *buffers = (fp4_buffers){.arena = arena,
+                             .memory = memory,
+                             .capacity = arena->is_fenced ? total - guard : total,
+                             .is_fenced = arena->is_fenced};
     return FP4_OK;
 }
 
@@ -67,12 +88,10 @@ fp4_status fp4_buffers_fit(fp4_buffers *buffers, fp4_arena *arena, const char *n
     int64_t guard = !arena->is_guarded ? 0 : count == 1 ? LONG_GUARD : SHORT_GUARD;
     int64_t stride = (bytes + FP4_ALIGNMENT - 1) / FP4_ALIGNMENT * FP4_ALIGNMENT + guard;
     int64_t total = guard ? guard + count * stride : (count - 1) * stride + bytes;
-    int is_fenced = guard && fp4_is_host(arena->device);
-    total -= is_fenced ? guard : 0;
-    if (arena != buffers->arena || total > buffers->capacity ||
-        (!guard && total != buffers->capacity)) {
-        FP4_TRY(fp4_about(name, allocate(buffers, arena, total, is_fenced, error), error));
-    }
+    int64_t room = buffers->capacity + (buffers->is_fenced ? guard : 0);
+    if (arena != buffers->arena || total > room || (!guard && total != room))
+        FP4_TRY(fp4_about(name, allocate(buffers, arena, total, guard, error), error));
+    total -= buffers->is_fenced ? guard : 0;
     buffers->name = name;
     buffers->count = count;
     buffers->bytes = bytes;
@@ -88,7 +107,7 @@ void *fp4_buffer_at(const fp4_buffers *buffers, int index) {
 }
 
 int fp4_buffers_fence_holds(const fp4_buffers *buffers, const void *address) {
-    return buffers->is_fenced && buffers->count &&
+    return buffers->is_fenced && buffers->count && fp4_is_host(buffers->arena->device) &&
            fp4_fence_holds(buffers->memory, buffers->capacity, address);
 }
 

@@ -1,5 +1,5 @@
 /* Device buffers of one size, in one allocation, with a guard before, between and after them.
- * On the CPU the last guard is a fence of unmapped pages, which stops reads too. */
+ * In a fenced arena the last guard is a fence of unmapped pages, which stops reads too. */
 #ifndef FP4_EXPERIMENTS_CHECK_BUFFERS_H
 #define FP4_EXPERIMENTS_CHECK_BUFFERS_H
 
@@ -12,6 +12,7 @@ enum { FP4_FIRST_POISON = 0x7F, FP4_SECOND_POISON = 0xFF };
 typedef struct fp4_arena {
     fp4_device *device;
     int is_guarded; /* if not, each allocation has its exact size, for a memory checker */
+    int is_fenced;  /* only if guarded; cleared once the device turns out to have no fences */
     uint8_t *host;  /* what was last downloaded */
     int64_t host_bytes;
 } fp4_arena;
@@ -38,7 +39,7 @@ fp4_status fp4_buffers_fit(fp4_buffers *buffers, fp4_arena *arena, const char *n
 void fp4_buffers_free(fp4_buffers *buffers);
 void *fp4_buffer_at(const fp4_buffers *buffers, int index); /* NULL if there are none */
 
-/* Whether an address lies in the fence before or after these buffers. */
+/* Whether an address of the host lies in the fence before or after these buffers. */
 int fp4_buffers_fence_holds(const fp4_buffers *buffers, const void *address);
 
 /* These act on the first `count` buffers. `fill` takes their guards too. */

@@ -9,6 +9,9 @@
 typedef struct fp4_target {
     fp4_device device;
     fp4_arena arena; /* its device is NULL unless that is open */
+    /* On a card it has no fences: they give each buffer pages of its own, as no application would.
+     */
+    fp4_arena timed_arena;
     fp4_error absence;
     double ops_per_s[2]; /* for each format; 0 before it is measured */
 } fp4_target;

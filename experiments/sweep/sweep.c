@@ -34,8 +34,11 @@ static fp4_status open_target(schedule *all, int index, fp4_error *error) {
     target->device.runtime = runtime;
     fp4_status status = runtime->open(&target->device, &cause);
     if (status == FP4_OK) {
+        int guards = !all->sweep->request.omits_guards;
         target->arena =
-            (fp4_arena){.device = &target->device, .is_guarded = !all->sweep->request.omits_guards};
+            (fp4_arena){.device = &target->device, .is_guarded = guards, .is_fenced = guards};
+        target->timed_arena = target->arena;
+        target->timed_arena.is_fenced = guards && fp4_is_host(&target->device);
         event.text = fp4_describe_device(&target->device);
     } else if (status == FP4_UNSUPPORTED) {
         fp4_fail(&target->absence, status, "no %s device: %s", runtime->target, cause.text);
@@ -69,6 +72,7 @@ static void close_targets(schedule *all) {
     for (int i = 0; i < FP4_MAX_TARGETS; i++) {
         fp4_arena *arena = &all->targets[i].arena;
         fp4_arena_free(arena);
+        fp4_arena_free(&all->targets[i].timed_arena);
         if (arena->device)
             arena->device->runtime->close(arena->device);
     }

@@ -124,7 +124,7 @@ static fp4_status prepare_bench(fp4_workshop *shop, fp4_protocol protocol, const
     if (bench->bank.outputs.count)
         return FP4_OK;
     fp4_bench_free(bench);
-    return fp4_bench_create(bench, &target->arena, shop->current.cases, protocol, error);
+    return fp4_bench_create(bench, &target->timed_arena, shop->current.cases, protocol, error);
 }
 
 static fp4_status time_queued(fp4_workshop *shop, fp4_protocol protocol, fp4_error *error) {

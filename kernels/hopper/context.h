@@ -21,6 +21,11 @@ fp4_status fp4_cuda_status(cudaError_t result, const char *doing, fp4_error *err
 
 #define FP4_CUDA_TRY(call, doing) FP4_TRY(fp4_cuda_status(call, doing, error))
 
+/* fenced.c */
+fp4_status fp4_cuda_allocate_fenced(fp4_device *device, int64_t bytes, void **memory,
+                                    fp4_error *error);
+void fp4_cuda_release_fenced(fp4_device *device, void *memory, int64_t bytes);
+
 /* timing.c */
 fp4_status fp4_cuda_record(fp4_device *device, fp4_work work, void *context, void **graph,
                            fp4_error *error);

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "experiments/check/buffers.h"
+#include "experiments/check/fence.h"
 #include "kernels/cpu/cpu.h"
 #include "kernels/cpu/operands.h"
 
@@ -64,6 +65,23 @@ static fp4_status allocate(fp4_device *device, int64_t bytes, void **memory, fp4
 static void release(fp4_device *device, void *memory) {
     mock.live_allocations--;
     fp4_cpu_runtime.release(device, memory);
+}
+
+static fp4_status allocate_fenced(fp4_device *device, int64_t bytes, void **memory,
+                                  fp4_error *error) {
+    (void)device;
+    if (!mock.has_fences)
+        return fp4_fail(error, FP4_UNSUPPORTED, "no virtual memory");
+    cr_assert_eq(bytes % FP4_ALIGNMENT, 0);
+    mock.fenced_allocations++;
+    mock.live_allocations++;
+    return fp4_fenced_allocate(bytes, memory, error);
+}
+
+static void release_fenced(fp4_device *device, void *memory, int64_t bytes) {
+    (void)device;
+    mock.live_allocations--;
+    fp4_fenced_release(memory, bytes);
 }
 
 static fp4_status upload(fp4_device *device, void *to, const void *host, int64_t bytes,
@@ -220,6 +238,8 @@ void mock_open(void) {
     runtime.open = open_card;
     runtime.allocate = allocate;
     runtime.release = release;
+    runtime.allocate_fenced = allocate_fenced;
+    runtime.release_fenced = release_fenced;
     runtime.upload = upload;
     runtime.copy_late = copy_late;
     runtime.record = record;
@@ -256,7 +276,7 @@ const fp4_rows *mock_sweep(const char *shape, const char *settings) {
     fp4_rows_free(&rows);
     mock_request->suite.count = mock_request->setting_count = 0;
     memset(mock_request->settings, 0, sizeof mock_request->settings);
-    mock.allocations = mock.uploads = 0;
+    mock.allocations = mock.fenced_allocations = mock.uploads = 0;
     replays = 0;
     memset(&sweep->trials, 0, sizeof sweep->trials);
     fp4_status status = run(&catalog, shape, settings, &error);

@@ -22,11 +22,12 @@ typedef struct mock_card {
     /* A test may set these. */
     int64_t cache_bytes;
     double peak_bytes_per_s, peak_ops_per_s;
-    int is_model, is_absent;
+    int is_model, is_absent, has_fences;
     const fp4_variant *const *variants; /* in place of mock_kernel */
 
     /* These count what the driver did. */
     int allocations, live_allocations, uploads, live_graphs, replays, prepares;
+    int fenced_allocations;
     int set_count;
     const void *sets[1024]; /* the distinct weights that calls have read */
     int shortest_graph;     /* in calls, of those that were run more than twice */

@@ -144,3 +144,17 @@ Test(card, a_geomean_takes_the_fastest_configuration_of_each_shape) {
     cr_expect(fabs(means->median_us - 6) < 1e-9 && fabs(means->floor_us - 3) < 1e-9);
     free(means);
 }
+
+Test(card, fences_are_for_checks_with_guards_on_a_card_that_has_them) {
+    cr_expect_eq(mock_sweep(SHAPE, "us=1")->items->verdict, FP4_EXACT);
+    int plain = mock.allocations;
+    mock.has_fences = 1;
+    cr_expect_eq(mock_sweep(SHAPE, "us=1,2,3")->items[2].verdict, FP4_EXACT);
+    cr_expect(mock.allocations == 0 && mock.fenced_allocations == plain, "none for later rows");
+    mock_request->omits_guards = 1;
+    mock_sweep(SHAPE, "us=1");
+    cr_expect_eq(mock.fenced_allocations, 0);
+    mock_request->omits_guards = 0;
+    bench(FP4_STREAM, "us=50");
+    cr_expect_eq(mock.fenced_allocations, 0);
+}
