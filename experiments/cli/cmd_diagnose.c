@@ -1,12 +1,8 @@
 #include "experiments/cli/comparison.h"
 #include "experiments/cli/file_command.h"
+#include "experiments/cli/findings.h"
 #include "reference/diagnose.h"
 #include "reference/gemm.h"
-
-static void print_line(const char *label, const char *text) {
-    if (*text)
-        printf("%s: %s\n", label, text);
-}
 
 static void print_recipes(int recipes) {
     printf("recipes that give it:%s", recipes ? "" : " none");
@@ -29,11 +25,8 @@ static fp4_status print_statistics(fp4_tensor *expected, fp4_tensor *got, const 
 }
 
 static void print_diagnosis(fp4_file_call *call, const fp4_diagnosis *diagnosis) {
-    print_line("finding", diagnosis->finding);
-    print_line("evidence", diagnosis->evidence);
-    print_line("fits as well", diagnosis->alternative);
-    print_line("to fix it", diagnosis->advice);
-    print_line("cause", fp4_cause_name(diagnosis->cause));
+    fp4_print_findings(diagnosis, "");
+    printf("cause: %s\n", fp4_cause_name(diagnosis->cause));
     call->mismatch = diagnosis->cause > FP4_CAUSE_SUMMATION_ORDER;
 }
 
