@@ -8,11 +8,9 @@
 FP4_BEGIN_C
 
 // clang-format off
-#define FP4_TABLE_PARAMETER                                                                        \
-    {"table", "0 ignores the tuning tables, and leaves the choice to the rule", 1, 2, {0, 1}}
 #define FP4_AUTO_PARAMETERS                                                                        \
     {"overlap", "0 forbids starting before the previous call has ended", 1, 2, {0, 1}},            \
-    FP4_TABLE_PARAMETER
+    {"table", "0 ignores the tuning tables, and leaves the choice to the rule", 1, 2, {0, 1}}
 // clang-format on
 
 /* Where a choice comes from. The lists end with NULL. */
