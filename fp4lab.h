@@ -7,7 +7,9 @@
 #include "kernels/problem.h"
 #include "kernels/runtime.h"
 #include "kernels/variant.h"
+#include "variants/auto.h"
 #include "variants/registry.h"
+#include "variants/tuning.h"
 
 #include "experiments/results/stamp.h"
 
