@@ -62,17 +62,16 @@ static fp4_status allocate(fp4_buffers *buffers, fp4_arena *arena, int64_t total
     fp4_device *device = arena->device;
     void *memory = NULL;
     fp4_buffers_free(buffers);
-    if (arena->is_fenced) {
-        fp4_status status = allocate_fenced(device, total - guard, &memory, error);
-        arena->is_fenced = status != FP4_UNSUPPORTED;
-        FP4_TRY(arena->is_fenced ? status : FP4_OK);
-    }
-    if (!arena->is_fenced)
-        FP4_TRY(device->runtime->allocate(device, total, &memory, error));
+    fp4_status status = FP4_UNSUPPORTED;
+    if (guard && !arena->omits_fences)
+        status = allocate_fenced(device, total - guard, &memory, error);
+    int is_fenced = status != FP4_UNSUPPORTED;
+    arena->omits_fences = !is_fenced;
+    FP4_TRY(is_fenced ? status : device->runtime->allocate(device, total, &memory, error));
     *buffers = (fp4_buffers){.arena = arena,
                              .memory = memory,
-                             .capacity = arena->is_fenced ? total - guard : total,
-                             .is_fenced = arena->is_fenced};
+                             .capacity = is_fenced ? total - guard : total,
+                             .is_fenced = is_fenced};
     return FP4_OK;
 }
 

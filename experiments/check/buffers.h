@@ -1,5 +1,5 @@
 /* Device buffers of one size, in one allocation, with a guard before, between and after them.
- * In a fenced arena the last guard is a fence of unmapped pages, which stops reads too. */
+ * Where the device can, the last guard is a fence of unmapped pages, which stops reads too. */
 #ifndef FP4_EXPERIMENTS_CHECK_BUFFERS_H
 #define FP4_EXPERIMENTS_CHECK_BUFFERS_H
 
@@ -11,9 +11,9 @@ enum { FP4_FIRST_POISON = 0x7F, FP4_SECOND_POISON = 0xFF };
 /* Where buffers live. */
 typedef struct fp4_arena {
     fp4_device *device;
-    int is_guarded; /* if not, each allocation has its exact size, for a memory checker */
-    int is_fenced;  /* only if guarded; cleared once the device turns out to have no fences */
-    uint8_t *host;  /* what was last downloaded */
+    int is_guarded;   /* if not, each allocation has its exact size, for a memory checker */
+    int omits_fences; /* set, too, once the device turns out to have none */
+    uint8_t *host;    /* what was last downloaded */
     int64_t host_bytes;
 } fp4_arena;
 

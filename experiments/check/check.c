@@ -174,6 +174,7 @@ static fp4_status run_all(fp4_checker *checker, fp4_job *job, fp4_error *error) 
 fp4_status fp4_check(fp4_checker *checker, fp4_job *job, fp4_error *error) {
     checker->has_output = 0;
     fp4_status status = run_all(checker, job, error);
+    checker->is_explained = status != FP4_OK;
     if (status != FP4_OK) {
         checker->bank.is_loaded = 0;
         return status;

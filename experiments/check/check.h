@@ -12,6 +12,7 @@ typedef struct fp4_checker {
     fp4_buffers sources[FP4_MAX_SPANS]; /* what the late predecessor copies */
     uint16_t *output;                   /* of the last check's first run */
     int has_output;                     /* whether that check got so far */
+    int is_explained; /* whether its runs failed it, before the output was judged */
 } fp4_checker;
 
 /* Free the checker even if this fails. */

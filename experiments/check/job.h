@@ -6,12 +6,15 @@
 
 #include "experiments/results/row.h"
 #include "kernels/variant.h"
+#include "reference/diagnose.h"
 
 typedef struct fp4_outcome {
     int64_t number; /* of the row in its sweep */
     fp4_row row;
-    int plugin; /* which one the variant came from, or -1 */
-    int trial;  /* from 1, for what a search tries on the way to row `number`; otherwise 0 */
+    int plugin;   /* which one the variant came from, or -1 */
+    int trial;    /* from 1, for what a search tries on the way to row `number`; otherwise 0 */
+    int is_saved; /* as a failure, in fp4_failure_folder */
+    fp4_diagnosis diagnosis; /* of a failed check whose output has a fault; otherwise zeroed */
 } fp4_outcome;
 
 typedef enum fp4_phase {

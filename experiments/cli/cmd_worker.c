@@ -8,7 +8,7 @@
 static fp4_status serve(int argc, char **argv, fp4_error *error) {
     uint64_t memory = 0, events = 0;
     if (argc != 3)
-        return fp4_fail(error, FP4_INVALID, "only check, bench and run can start a worker");
+        return fp4_fail(error, FP4_INVALID, "only check, bench, tune and run can start a worker");
     FP4_TRY(fp4_option_whole(argv[1], INT_MAX, &memory, error));
     FP4_TRY(fp4_option_whole(argv[2], INT_MAX, &events, error));
     return fp4_worker_serve((int)memory, (int)events, error);
@@ -19,5 +19,5 @@ static int run(int argc, char **argv, fp4_error *error) {
 }
 
 const fp4_command fp4_cmd_worker = {
-    "worker", NULL, "The process in which check, bench and run call kernels. They start it.\n",
-    run};
+    "worker", NULL,
+    "The process in which check, bench, tune and run call kernels. They start it.\n", run};

@@ -27,16 +27,19 @@ enum {
     OUTPUT,
     ROWS,
     TUNING,
+    NO_DIAGNOSE,
+    SAVE_FAILURES,
     OWN_COUNT,
     /* The options of a product's files follow, in the order of file_command.h. */
     OPTION_COUNT = OWN_COUNT + FP4_OPT_FORMAT + 1
 };
 
 enum {
+    IN_CHECK = 1 << FP4_MODE_CHECK,
     IN_TUNE = 1 << FP4_MODE_TUNE,
     IN_TIMERS = 1 << FP4_MODE_BENCH | IN_TUNE,
     IN_RUN = 1 << FP4_MODE_RUN,
-    IN_SWEEPS = 1 << FP4_MODE_CHECK | IN_TIMERS,
+    IN_SWEEPS = IN_CHECK | IN_TIMERS,
     IN_RUNNERS = IN_SWEEPS | IN_RUN,
     IN_ALL = IN_RUNNERS | 1 << FP4_MODE_LIST
 };
@@ -63,6 +66,8 @@ static const struct {
     [OUTPUT] = {{"-o", FP4_OPTION_ONCE}, IN_RUN | IN_TUNE},
     [ROWS] = {{"--m", FP4_OPTION_LIST}, IN_SWEEPS},
     [TUNING] = {{"--tuning", FP4_OPTION_ONCE}, IN_RUNNERS},
+    [NO_DIAGNOSE] = {{"--no-diagnose", FP4_OPTION_FLAG}, IN_CHECK},
+    [SAVE_FAILURES] = {{"--save-failures", FP4_OPTION_ONCE}, IN_CHECK},
 };
 
 static const unsigned ALL_DATA = (1U << FP4_DATA_COUNT) - 1;
@@ -171,6 +176,11 @@ static fp4_status take(void *context, int option, const char *value, fp4_error *
     case NO_GUARDS:
         request->omits_guards = 1;
         return FP4_OK;
+    case NO_DIAGNOSE:
+        request->omits_diagnoses = 1;
+        return FP4_OK;
+    case SAVE_FAILURES:
+        return fp4_request_set(request->failures_to, sizeof request->failures_to, value, error);
     case ALL_CONFIGS:
         request->all_configs = 1;
         return FP4_OK;

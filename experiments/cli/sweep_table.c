@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "experiments/cli/findings.h"
 #include "experiments/results/stamp.h"
 #include "experiments/sweep/summary.h"
 
@@ -49,6 +50,14 @@ static void print_counts(const fp4_row *row) {
     printf("]");
 }
 
+static void print_failure(const fp4_sweep_options *options, const fp4_outcome *outcome) {
+    fp4_print_findings(&outcome->diagnosis, "    ");
+    if (outcome->is_saved)
+        printf("    saved in: %s\n", fp4_failure_folder(&options->sweep.request, outcome).text);
+    printf("    reproduce: ");
+    fp4_print_reproduction(stdout, options, outcome);
+}
+
 void fp4_sweep_table_row(const fp4_sweep_table *table, const fp4_outcome *outcome) {
     const fp4_row *row = &outcome->row;
     int is_inexact = row->verdict == FP4_MODEL || row->verdict == FP4_BOUNDED;
@@ -66,10 +75,8 @@ void fp4_sweep_table_row(const fp4_sweep_table *table, const fp4_outcome *outcom
     if (*row->note)
         printf("  (%s)", row->note);
     printf("\n");
-    if (row->verdict == FP4_FAIL) {
-        printf("    reproduce: ");
-        fp4_print_reproduction(stdout, table->options, outcome);
-    }
+    if (row->verdict == FP4_FAIL)
+        print_failure(table->options, outcome);
 }
 
 static fp4_status print_geomeans(const fp4_sweep_table *table, const fp4_rows *rows,

@@ -58,9 +58,11 @@ fp4_status fp4_stage_plan(const fp4_stage *stage, const fp4_entry *entry, int64_
                           const char *data, const char *protocol, fp4_job *job) {
     const fp4_variant *variant = entry->listing->variant;
     fp4_row *row = &job->outcome.row;
-    *job =
-        (fp4_job){.outcome = {number, describe(stage, entry), entry->listing->plugin, entry->trial},
-                  .board = &stage->sweep->board};
+    *job = (fp4_job){.outcome = {.number = number,
+                                 .row = describe(stage, entry),
+                                 .plugin = entry->listing->plugin,
+                                 .trial = entry->trial},
+                     .board = &stage->sweep->board};
     SET(row->data, data);
     SET(row->protocol, protocol);
 

@@ -11,6 +11,7 @@
 #define FP4_MAX_SETTING_VALUES 64
 #define FP4_MAX_PLUGINS 8
 #define FP4_MAX_PATH 4096
+#define FP4_MAX_SAVED_FAILURES 20
 #define FP4_MAX_ROWS (1 << 20)
 
 /* Beside the generated kinds: the operands in the request's files. */
@@ -30,7 +31,7 @@ typedef struct fp4_request {
     uint64_t seed;
     int wants_bf16;  /* from the NVFP4 problems */
     int all_configs; /* every choice of each parameter that has no setting */
-    int omits_guards;
+    int omits_guards, omits_diagnoses;
     double seconds; /* the limit on sampling one row */
     double budget;  /* if not 0, the sweep tunes, for this many seconds a shape */
 
@@ -38,7 +39,8 @@ typedef struct fp4_request {
     char patterns[FP4_MAX_PATTERNS][128]; /* with none, every variant that has a device */
     fp4_setting settings[FP4_MAX_SETTINGS];
     char plugins[FP4_MAX_PLUGINS][FP4_MAX_PATH];
-    char save_to[FP4_MAX_PATH]; /* if set, a folder for the only row's operands and output */
+    char save_to[FP4_MAX_PATH];     /* if set, a folder for the only row's operands and output */
+    char failures_to[FP4_MAX_PATH]; /* if set, for a folder of those for each failed check */
 
     /* With FP4_DATA_OWN. The names in `files` are unused, since pointers cannot be shared. The
      * files decide the suite, except that without an A each of its items gives an M. */

@@ -1,6 +1,7 @@
 #include "experiments/sweep/sweep.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -26,6 +27,16 @@ fp4_error fp4_describe_device(const fp4_device *device) {
     return line;
 }
 
+fp4_folder fp4_failure_folder(const fp4_request *request, const fp4_outcome *outcome) {
+    const fp4_row *row = &outcome->row;
+    fp4_folder folder;
+    (void)snprintf(folder.text, sizeof folder.text, "%s/%s_%s_%s_%" PRId64, request->failures_to,
+                   row->variant, fp4_name_shape(row->shape).text, row->data, outcome->number + 1);
+    for (char *at = folder.text + strlen(request->failures_to) + 1; (at = strchr(at, '/'));)
+        *at = '_';
+    return folder;
+}
+
 static fp4_status open_target(schedule *all, int index, fp4_error *error) {
     const fp4_runtime *runtime = all->catalog->runtimes[index];
     fp4_target *target = &all->targets[index];
@@ -34,11 +45,10 @@ static fp4_status open_target(schedule *all, int index, fp4_error *error) {
     target->device.runtime = runtime;
     fp4_status status = runtime->open(&target->device, &cause);
     if (status == FP4_OK) {
-        int guards = !all->sweep->request.omits_guards;
         target->arena =
-            (fp4_arena){.device = &target->device, .is_guarded = guards, .is_fenced = guards};
+            (fp4_arena){.device = &target->device, .is_guarded = !all->sweep->request.omits_guards};
         target->timed_arena = target->arena;
-        target->timed_arena.is_fenced = guards && fp4_is_host(&target->device);
+        target->timed_arena.omits_fences = !fp4_is_host(&target->device);
         event.text = fp4_describe_device(&target->device);
     } else if (status == FP4_UNSUPPORTED) {
         fp4_fail(&target->absence, status, "no %s device: %s", runtime->target, cause.text);

@@ -40,7 +40,8 @@ typedef struct fp4_sweep {
     fp4_request request;
     fp4_board board;
     uint8_t done[FP4_MAX_ROWS]; /* rows that an earlier worker reported */
-    fp4_trials trials;          /* of the shape that is being tuned */
+    int saved_failures;
+    fp4_trials trials; /* of the shape that is being tuned */
 } fp4_sweep;
 
 /* Runs the rows that are not done, in this process. A kernel that fails costs its row and is no
@@ -53,6 +54,13 @@ fp4_status fp4_sweep_run_installed(fp4_sweep *sweep, const fp4_observer *observe
                                    fp4_error *error);
 fp4_status fp4_catalog_installed(fp4_catalog *catalog, const fp4_request *request,
                                  fp4_error *error);
+
+typedef struct fp4_folder {
+    char text[FP4_MAX_PATH + 256];
+} fp4_folder;
+
+/* Where the case of a failed row is saved. */
+fp4_folder fp4_failure_folder(const fp4_request *request, const fp4_outcome *outcome);
 
 /* One line about a device, such as "hopper: NVIDIA H100, 132 units, ...". */
 fp4_error fp4_describe_device(const fp4_device *device);

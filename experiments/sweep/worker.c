@@ -62,7 +62,7 @@ fp4_status fp4_worker_serve(int memory, int events, fp4_error *error) {
     if (fstat(memory, &about) == 0 && about.st_size == sizeof *sweep)
         sweep = mmap(NULL, sizeof *sweep, PROT_READ | PROT_WRITE, MAP_SHARED, memory, 0);
     if (sweep == MAP_FAILED)
-        return fp4_fail(error, FP4_INVALID, "only check, bench and run can start a worker");
+        return fp4_fail(error, FP4_INVALID, "only check, bench, tune and run can start a worker");
     settle_in(&sweep->board);
     fp4_event end = {.kind = FP4_EVENT_END};
     end.status = fp4_sweep_run_installed(sweep, &(fp4_observer){send_event, &events}, &end.text);

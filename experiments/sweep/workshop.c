@@ -1,8 +1,11 @@
 #include "experiments/sweep/workshop.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
+#include "experiments/check/autopsy.h"
 #include "experiments/check/check.h"
 #include "experiments/data/save.h"
 #include "experiments/timing/bench.h"
@@ -13,11 +16,13 @@ typedef struct material {
     int ready; /* how many cases */
     fp4_case cases[FP4_TIMED_CASES];
     fp4_checker checker;
+    fp4_autopsies autopsies;
 } material;
 
 struct fp4_workshop {
     const fp4_stage *stage;
     material current, narrow;
+    material *exhibit; /* holds the output of the check that has just failed, or NULL */
     fp4_bench benches[FP4_PROTOCOL_COUNT];
     int queued;
     fp4_job jobs[FP4_BATCH_JOBS];
@@ -29,6 +34,7 @@ static void free_material(material *from) {
     for (int i = 0; i < FP4_TIMED_CASES; i++)
         fp4_case_free(&from->cases[i]);
     from->ready = 0;
+    from->autopsies = (fp4_autopsies){0};
 }
 
 static fp4_status make_cases(const fp4_stage *stage, material *from, int count, fp4_error *error) {
@@ -45,14 +51,48 @@ static fp4_status make_cases(const fp4_stage *stage, material *from, int count, 
     return FP4_OK;
 }
 
-static fp4_status check(const fp4_stage *stage, material *on, fp4_job *job, fp4_error *error) {
+static fp4_status check(fp4_workshop *shop, material *on, fp4_job *job, fp4_error *error) {
+    const fp4_stage *stage = shop->stage;
     fp4_job_enter(job, FP4_PHASE_INPUTS);
     FP4_TRY(make_cases(stage, on, 1, error));
     if (!on->checker.output) {
         fp4_checker_free(&on->checker);
         FP4_TRY(fp4_checker_create(&on->checker, &stage->target->arena, on->cases, error));
     }
-    return fp4_check(&on->checker, job, error);
+    fp4_status status = fp4_check(&on->checker, job, error);
+    shop->exhibit = status != FP4_OK && on->checker.has_output ? on : NULL;
+    return status;
+}
+
+/* A row may fail with a right output, as for a touched guard. That gets no diagnosis, and
+ * `unknown` adds nothing to a cause that the runs have shown. */
+static void diagnose(material *on, fp4_job *job) {
+    fp4_diagnosis diagnosis;
+    fp4_job_enter(job, FP4_PHASE_JUDGE);
+    if (fp4_autopsy(&on->autopsies, on->cases, on->checker.output, &diagnosis, NULL) != FP4_OK ||
+        diagnosis.cause <= FP4_CAUSE_SUMMATION_ORDER ||
+        (diagnosis.cause == FP4_CAUSE_UNKNOWN && on->checker.is_explained))
+        return;
+    job->outcome.diagnosis = diagnosis;
+    char *note = job->outcome.row.note;
+    size_t used = strlen(note);
+    (void)snprintf(note + used, sizeof job->outcome.row.note - used, "; cause: %s",
+                   fp4_cause_name(diagnosis.cause));
+}
+
+static fp4_status examine_failure(fp4_workshop *shop, fp4_job *job, fp4_error *error) {
+    fp4_sweep *sweep = shop->stage->sweep;
+    material *on = shop->exhibit;
+    shop->exhibit = NULL;
+    if (on && !sweep->request.omits_diagnoses)
+        diagnose(on, job);
+    if (!on || !*sweep->request.failures_to || sweep->saved_failures == FP4_MAX_SAVED_FAILURES)
+        return FP4_OK;
+    FP4_TRY(fp4_inputs_save(&on->cases->inputs, on->checker.output,
+                            fp4_failure_folder(&sweep->request, &job->outcome).text, error));
+    sweep->saved_failures++;
+    job->outcome.is_saved = 1;
+    return FP4_OK;
 }
 
 /* The bound lets sums pass that were narrowed to 16 bits. Narrow data does not. A search checks
@@ -65,7 +105,7 @@ static fp4_status confirm_bounded(fp4_workshop *shop, const fp4_job *job, fp4_er
         return FP4_OK;
     fp4_job again = *job;
     FP4_TRY(fp4_about("within the bound, but wrong on narrow data",
-                      check(stage, &shop->narrow, &again, error), error));
+                      check(shop, &shop->narrow, &again, error), error));
     *passed = 1;
     return FP4_OK;
 }
@@ -77,9 +117,13 @@ static fp4_status report(fp4_workshop *shop, fp4_job *job, fp4_status status, fp
         status = confirm_bounded(shop, job, error);
     if (status != FP4_OK)
         fp4_row_reject(&job->outcome.row, FP4_FAIL, error->text);
+    fp4_error cause;
+    fp4_status saving = examine_failure(shop, job, &cause);
     fp4_job_enter(job, FP4_PHASE_IDLE);
     fp4_event event = {.kind = FP4_EVENT_ROW, .outcome = job->outcome};
     FP4_TRY(observer->notify(observer->context, &event, error));
+    if (saving != FP4_OK)
+        return fp4_fail(error, saving, "%s", cause.text);
     if (status != FP4_DEVICE_ERROR)
         return FP4_OK;
     return fp4_fail(error, status, "%s left the device unusable: %s", job->outcome.row.variant,
@@ -97,7 +141,7 @@ static int can_run(const fp4_job *job) {
 static fp4_status check_job(fp4_workshop *shop, fp4_job *job, fp4_error *error) {
     const char *folder = shop->stage->sweep->request.save_to;
     material *on = &shop->current;
-    FP4_TRY(report(shop, job, can_run(job) ? check(shop->stage, on, job, error) : FP4_OK, error));
+    FP4_TRY(report(shop, job, can_run(job) ? check(shop, on, job, error) : FP4_OK, error));
     if (!*folder || !on->checker.has_output)
         return FP4_OK;
     return fp4_inputs_save(&on->cases->inputs, on->checker.output, folder, error);

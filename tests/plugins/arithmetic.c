@@ -34,7 +34,7 @@ static float sum(const kernel *how, const fp4_product *product, int which, int64
             a[i] = fp4_bf16_value(how->a_bf16[row * k + first + i]);
         for (int i = 0; i < STEP; i++)
             total += a[i] * b[how->fault == NIBBLE_ORDER ? i ^ 1 : i];
-        if (how->fault == NARROW_PARTIALS && done == k / 2)
+        if (how->fault == NARROW_PARTIALS && done + STEP == k / 2)
             total = fp4_bf16_value(fp4_bf16_round(total));
     }
     int is_scaled = weights->tensor_scale.scaling && how->fault != GLOBAL_SCALE;

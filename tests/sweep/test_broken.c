@@ -74,6 +74,55 @@ Test(broken, wrong_scales_factors_and_gates_fail) {
                        {SWAPPED_GATE, OUTSIDE}, {STRAY_NAN, "batch 1: "});
 }
 
+Test(broken, check_names_the_cause_of_a_wrong_output) {
+    EXPECT_CONVICTIONS("check --shape 32x48x512 --data contest --config replay=0",
+                       "arithmetic-mxfp4-mm", {WRONG_BIT, "cause: unknown"},
+                       {NIBBLE_ORDER, "cause: nibble-order"}, {K_RANGE, "cause: k-range"},
+                       {TRANSPOSED, "cause: transposed"}, {SCALE_LAYOUT, "cause: scale-layout"},
+                       {NARROW_PARTIALS, "cause: narrow-partials"},
+                       {WEIGHT_LAYOUT, "cause: weight-layout"}, {TIE_RULE, "cause: tie-rule"},
+                       {SCALE_RULE, "cause: scale-rule"}, {UNQUANTIZED_A, "cause: unquantized-a"});
+    EXPECT_CONVICTIONS("check --shape 5x48x192x2 --data special --config replay=0",
+                       "arithmetic-nvfp4-dual", {SCALE_DECODE, "cause: scale-decode"},
+                       {GLOBAL_SCALE, "cause: global-scale"},
+                       {SWAPPED_GATE, "cause: swapped-gate"});
+}
+
+#define CHECK_MEMORY                                                                               \
+    "fp4lab check --plugin $PLUGINS/memory.so --variant '*/memory' --shape 3x48x192 --data "       \
+    "narrow "
+
+#define CHECK_TIES                                                                                 \
+    "fp4lab check --plugin $PLUGINS/arithmetic-mxfp4-mm.so --variant '*/arithmetic' "              \
+    "--shape 8x48x512 --data contest --config replay=0 --config fault=0,%d "
+
+Test(broken, a_diagnosis_is_left_out_if_it_adds_nothing_or_is_turned_off) {
+    shell_result result = shell_run(CHECK_MEMORY "--config fault=%d,%d", CHANGED_INPUT, UNWRITTEN);
+    cr_expect(result.status == 1 && !strstr(result.out, "cause:"), "%s", result.out);
+    result = shell_run(CHECK_TIES "--no-diagnose", TIE_RULE);
+    cr_expect(result.status == 1 && !strstr(result.out, "cause:"), "%s", result.out);
+}
+
+Test(broken, a_saved_failure_gives_diagnose_the_same_cause) {
+    shell_result result = shell_run(CHECK_TIES "--save-failures bad", TIE_RULE);
+    EXPECT_TEXT(result.out, "\n    to fix it: ");
+    EXPECT_TEXT(result.out, "saved in: bad/mxfp4-mm_cpu_arithmetic_8x48x512_contest_2\n");
+    EXPECT_TEXT(shell_run("cd bad/* && fp4lab diagnose --a a.npy --b b --got c.npy").out,
+                "cause: tie-rule");
+}
+
+Test(broken, saved_failures_are_limited_and_a_bad_folder_is_an_error) {
+    shell_result result =
+        shell_run(CHECK_MEMORY "--shape $(seq -s, -f %%gx48x64 4 30) --config fault=%d "
+                               "--save-failures bad >table; ls bad | wc -l",
+                  UNWRITTEN);
+    cr_expect_str_eq(result.out, "20\n");
+    result = shell_run(CHECK_MEMORY "--config fault=%d --save-failures table/bad", UNWRITTEN);
+    cr_expect_eq(result.status, 2);
+    EXPECT_TEXT(result.err, "table");
+    EXPECT_TEXT(result.out, "FAIL");
+}
+
 Test(broken, a_result_unlike_its_replay_fails_although_it_is_within_the_bound) {
     EXPECT_CONVICTIONS("check --shape 33x144x2048 --data wide", "arithmetic-nvfp4-gemm",
                        {WRONG_REPLAY, "unlike the replay, which may be what is wrong"});

@@ -66,7 +66,7 @@ Test(sweep_commands, bad_usage_gets_one_line_and_status_2) {
         {"fp4lab run" AUTO "--shape 1x16x64", "run needs"},
         {"fp4lab run --variant '*/cpu/auto' --shape 1x16x64 -o case", "the options select 3"},
         {"fp4lab run" PROCESS "--config fault=8 -o case", "nothing was saved: not today"},
-        {"fp4lab worker 0 1", "only check, bench and run"},
+        {"fp4lab worker 0 1", "only check, bench, tune and run"},
     };
     for (int i = 0; i < FP4_COUNT(cases); i++)
         shell_expect_refusal(cases[i][0], cases[i][1]);
