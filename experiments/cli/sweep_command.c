@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -126,9 +127,20 @@ static fp4_status notify(void *context, const fp4_event *event, fp4_error *error
     return save_now_and_then(run, now, error);
 }
 
+static int is_same_file(const char *path, const char *other) {
+    struct stat a, b;
+    return strcmp(path, other) == 0 || (stat(path, &a) == 0 && stat(other, &b) == 0 &&
+                                        a.st_dev == b.st_dev && a.st_ino == b.st_ino);
+}
+
 /* Finds a bad table before the work, and hands a good one to `auto`, in the worker too. */
 static fp4_status adopt_tuning(const fp4_sweep_options *options, fp4_error *error) {
-    if (options->mode == FP4_MODE_TUNE)
+    int writes = options->mode == FP4_MODE_TUNE;
+    const char *path = !options->tuning && writes ? FP4_DEFAULT_TUNING : options->tuning;
+    if (path && options->csv && is_same_file(path, options->csv))
+        return fp4_fail(error, FP4_INVALID, "%s: --csv and the tuning table are the same file",
+                        path);
+    if (writes)
         return fp4_store_probe(options->tuning, error);
     if (!options->tuning)
         return FP4_OK;

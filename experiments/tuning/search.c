@@ -14,7 +14,7 @@ typedef struct standing {
 } standing;
 
 static double score_of(const fp4_trials *trials, int trial) {
-    return trial < 0 ? INFINITY : fp4_trial_score(&trials->items[trial]);
+    return trial < 0 ? INFINITY : fp4_search_score(&trials->items[trial]);
 }
 
 static double best_score(const fp4_trials *trials, int timings) {
@@ -54,16 +54,16 @@ static int try_out(fp4_space *space, fp4_trials *trials, fp4_batch *batch, int c
         trials->count == FP4_MAX_TRIALS)
         return 0;
     fp4_space_mark_tried(space, candidate);
-    trials->items[trials->count] = (fp4_trial){.candidate = candidate};
+    trials->items[trials->count] = (fp4_search_trial){.candidate = candidate};
     repeat(batch, trials->count++, 1);
     return 1;
 }
 
 void fp4_propose_presets(fp4_space *space, fp4_trials *trials, fp4_batch *batch) {
     for (int i = 0; i < trials->count; i++) {
-        const fp4_trial *trial = &trials->items[i];
+        const fp4_search_trial *trial = &trials->items[i];
         int family = space->candidates[trial->candidate].family;
-        if (!trial->has_failed && fp4_trial_timings(trial) == 0 &&
+        if (!trial->has_failed && fp4_search_timings(trial) == 0 &&
             !is_hopeless(trials, standing_of(space, trials, family)))
             repeat(batch, i, 1);
     }
@@ -118,7 +118,7 @@ void fp4_propose_neighbours(fp4_space *space, fp4_trials *trials, fp4_batch *bat
     int count = fp4_trials_rank(trials, 1, leaders, LEADERS), room = batch->room;
     if (count > 0) {
         /* A lucky timing should not steer the search for long. */
-        repeat(batch, leaders[0], fp4_trial_timings(&trials->items[leaders[0]]) == 1 ? 2 : 0);
+        repeat(batch, leaders[0], fp4_search_timings(&trials->items[leaders[0]]) == 1 ? 2 : 0);
         add_near(space, trials, batch, leaders[0], 1, room);
     }
     for (int i = 0; i < space->family_count; i++) {
@@ -147,7 +147,7 @@ void fp4_propose_challengers(const fp4_trials *trials, fp4_batch *batch) {
     double bar = fmin(CLEAR_LEAD * best_score(trials, FP4_TRUSTED_TIMINGS),
                       CHALLENGE_RANGE * best_score(trials, 1));
     for (int i = 0; i < count && score_of(trials, leaders[i]) <= bar; i++) {
-        int missing = FP4_TRUSTED_TIMINGS - fp4_trial_timings(&trials->items[leaders[i]]);
+        int missing = FP4_TRUSTED_TIMINGS - fp4_search_timings(&trials->items[leaders[i]]);
         if (batch->count + missing <= batch->room)
             repeat(batch, leaders[i], missing);
     }

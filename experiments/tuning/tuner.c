@@ -31,7 +31,7 @@ static fp4_data timed_kind(const tuner *run) {
 
 static void record(tuner *run, const fp4_outcome *outcome) {
     const fp4_row *row = &outcome->row;
-    fp4_trial *trial = &run->trials->items[outcome->trial - 1];
+    fp4_search_trial *trial = &run->trials->items[outcome->trial - 1];
     fp4_outcome *slowest = &run->slowest[outcome->trial - 1];
     fp4_protocol protocol = FP4_STREAM;
     trial->has_failed |= row->verdict >= FP4_FAIL;
@@ -172,17 +172,17 @@ static fp4_outcome crown(const tuner *run, int winner) {
     for (int i = 0; i < trials->count; i++) {
         int candidate = trials->items[i].candidate;
         if (run->space.families[run->space.candidates[candidate].family].preset == candidate)
-            preset = fmin(preset, fp4_trial_score(&trials->items[i]));
+            preset = fmin(preset, fp4_search_score(&trials->items[i]));
     }
     outcome.trial = 0;
     outcome.row.median_us = trials->items[winner].worst_us[__builtin_ctz(run->request->protocols)];
     char *note = outcome.row.note;
     int length = snprintf(note, sizeof outcome.row.note, "the worst of %d timings; %d tried",
-                          fp4_trial_timings(&trials->items[winner]), trials->count);
+                          fp4_search_timings(&trials->items[winner]), trials->count);
     if (isfinite(preset))
         (void)snprintf(note + length, sizeof outcome.row.note - (size_t)length,
                        "; %.2f times as fast as the best preset",
-                       preset / fp4_trial_score(&trials->items[winner]));
+                       preset / fp4_search_score(&trials->items[winner]));
     return outcome;
 }
 
@@ -196,6 +196,7 @@ static fp4_status tune(tuner *run, fp4_error *error) {
         fp4_row_reject(&event.outcome.row, FP4_SKIPPED, "a model has no times to tune by");
     } else if (run->space.count > 0) {
         FP4_TRY(find_winner(run, &winner, error));
+        *event.outcome.row.config = '\0';
         fp4_row_reject(&event.outcome.row, FP4_SKIPPED, "no winner: the fastest trials failed");
     }
     if (winner >= 0)
