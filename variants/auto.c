@@ -100,7 +100,7 @@ static fp4_status choose(const question *ask, const fp4_tuning *table, int64_t b
     fp4_tuned key = {.shape = ask->asked->task.shape};
     (void)snprintf(key.device, sizeof key.device, "%s", ask->asked->device->name);
     (void)snprintf(key.variant, sizeof key.variant, "%s", ask->asked->variant->name);
-    const fp4_tuned *entry = fp4_tuning_find(table, &key);
+    const fp4_tuned *entry = table->items ? fp4_tuning_find(table, &key) : NULL;
     fp4_fail(how, FP4_OK, "by rule");
     if (!entry)
         return choose_by_rule(ask, made, error);

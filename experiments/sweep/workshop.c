@@ -172,12 +172,12 @@ static fp4_status prepare_bench(fp4_workshop *shop, fp4_protocol protocol, const
 }
 
 static fp4_status time_queued(fp4_workshop *shop, fp4_protocol protocol, fp4_error *error) {
-    fp4_bench *bench = &shop->benches[protocol];
     fp4_job *jobs[FP4_BATCH_JOBS];
     int count = shop->queued;
     shop->queued = 0;
     if (count < 1)
         return FP4_OK;
+    fp4_bench *bench = &shop->benches[protocol];
     for (int i = 0; i < count; i++)
         jobs[i] = &shop->jobs[i];
     fp4_error cause;
@@ -211,7 +211,7 @@ fp4_status fp4_workshop_run(fp4_workshop *shop, const fp4_entry *entries, int64_
         else if (++shop->queued == FP4_BATCH_JOBS)
             FP4_TRY(time_queued(shop, protocol, error));
     }
-    return time_queued(shop, protocol, error);
+    return checks ? FP4_OK : time_queued(shop, protocol, error);
 }
 
 void fp4_workshop_end_timing(fp4_workshop *shop) {

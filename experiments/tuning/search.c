@@ -146,9 +146,10 @@ void fp4_propose_challengers(const fp4_trials *trials, fp4_batch *batch) {
     int count = fp4_trials_rank(trials, 1, leaders, FP4_BATCH_JOBS);
     double bar = fmin(CLEAR_LEAD * best_score(trials, FP4_TRUSTED_TIMINGS),
                       CHALLENGE_RANGE * best_score(trials, 1));
-    for (int i = 0; i < count && score_of(trials, leaders[i]) <= bar; i++) {
-        int missing = FP4_TRUSTED_TIMINGS - fp4_search_timings(&trials->items[leaders[i]]);
-        if (batch->count + missing <= batch->room)
+    for (int i = 0; i < count; i++) {
+        const fp4_search_trial *trial = &trials->items[leaders[i]];
+        int missing = FP4_TRUSTED_TIMINGS - fp4_search_timings(trial);
+        if (fp4_search_score(trial) <= bar && batch->count + missing <= batch->room)
             repeat(batch, leaders[i], missing);
     }
 }

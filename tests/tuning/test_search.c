@@ -69,6 +69,8 @@ static const fp4_row *tune(fp4_status (*plan)(fp4_plan *, fp4_config *, fp4_erro
     mock.variants = (const fp4_variant *[]){&slow, &tuned, &peer, NULL};
     rows = mock_sweep("1x16x64", settings);
     mock.variants = NULL;
+    if (!rows->items)
+        abort();
     return &rows->items[rows->count - 1];
 }
 
