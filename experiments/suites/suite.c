@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 #include "experiments/files/mapping.h"
-#include "experiments/results/text.h"
 #include "experiments/suites/table.h"
+#include "reference/text/text.h"
 
 enum { MAX_FILE_BYTES = 16 << 20, MAX_LINE = 256 };
 

@@ -2,8 +2,8 @@
 #ifndef FP4_EXPERIMENTS_SUITES_TABLE_H
 #define FP4_EXPERIMENTS_SUITES_TABLE_H
 
-#include "experiments/results/csv.h"
 #include "experiments/suites/suite.h"
+#include "reference/text/csv.h"
 
 /* If the first line of `text` has cells named m, n and k, the character that parts them; else 0. */
 char fp4_suite_table_delimiter(const char *text);

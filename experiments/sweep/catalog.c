@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "experiments/files/mapping.h"
-#include "experiments/results/grow.h"
 #include "experiments/results/row.h"
+#include "reference/grow.h"
 
 static fp4_status validate(const fp4_variant *variant, fp4_error *error) {
     if (variant->version != FP4_VARIANT_VERSION)

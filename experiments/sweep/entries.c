@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "experiments/results/grow.h"
+#include "reference/grow.h"
 #include "variants/auto.h"
 
 static int matches(const char *pattern, const fp4_listing *listing) {

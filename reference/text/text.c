@@ -1,4 +1,4 @@
-#include "experiments/results/text.h"
+#include "reference/text/text.h"
 
 #include <errno.h>
 #include <inttypes.h>
