@@ -17,8 +17,10 @@ class ClusterSums {
           delivered{dynamic_shared() + call.tiling.shared_bytes - Barrier::BYTES} {
         if (blocks == 1)
             return;
-        if (threadIdx.x == 0) {
+        if (threadIdx.x == 0)
             delivered.init(1);
+        __syncwarp();
+        if (threadIdx.x == 0) {
             delivered.arrive_expecting(owned * (blocks - 1) * call.tiling.warp_parts *
                                        FRAGMENT_BYTES);
             publish_barriers();

@@ -16,18 +16,33 @@ class Ring {
         : stage_bytes(call.tiling.stage_bytes), first(place.warp_part * call.tiling.stages),
           end(first + call.tiling.stages), index(first),
           barriers(dynamic_shared() + call.tiling.shared_bytes - FP4_BARRIER_BYTES) {
-        if (int(threadIdx.x) < call.tiling.warp_parts * call.tiling.stages) {
-            full_of(int(threadIdx.x)).init(1);
-            free_of(int(threadIdx.x)).init(call.tiling.col_warps);
-            publish_shared();
+        // By warps, since the lanes of one would take turns.
+#pragma unroll 1
+        for (int i = place.warp; i < call.tiling.warp_parts * call.tiling.stages;
+             i += place.warps) {
+            if (place.warp < place.warps && elected()) {
+                full_of(i).init(1);
+                free_of(i).init(call.tiling.col_warps);
+                publish_barriers();
+            }
         }
     }
 
-    FP4_DEVICE uint32_t stage() const { return dynamic_shared() + index * stage_bytes; }
-    FP4_DEVICE Barrier full() const { return full_of(index); }
-    FP4_DEVICE Barrier free() const { return free_of(index); }
-    FP4_DEVICE void await_full() const { full().wait(lap); }
-    FP4_DEVICE void await_free() const { free().wait(lap ^ 1); } // at once on the first lap
+    FP4_DEVICE uint32_t stage() const {
+        return dynamic_shared() + index * stage_bytes;
+    }
+    FP4_DEVICE Barrier full() const {
+        return full_of(index);
+    }
+    FP4_DEVICE Barrier free() const {
+        return free_of(index);
+    }
+    FP4_DEVICE void await_full() const {
+        full().wait(lap);
+    }
+    FP4_DEVICE void await_free() const {
+        free().wait(lap ^ 1);
+    } // at once on the first lap
 
     FP4_DEVICE void advance() {
         if (++index == end) {
@@ -41,8 +56,12 @@ class Ring {
     uint32_t barriers;
     uint32_t lap = 0;
 
-    FP4_DEVICE Barrier full_of(int i) const { return {barriers + 2 * Barrier::BYTES * i}; }
-    FP4_DEVICE Barrier free_of(int i) const { return {full_of(i).address + Barrier::BYTES}; }
+    FP4_DEVICE Barrier full_of(int i) const {
+        return {barriers + 2 * Barrier::BYTES * i};
+    }
+    FP4_DEVICE Barrier free_of(int i) const {
+        return {full_of(i).address + Barrier::BYTES};
+    }
 };
 
 FP4_DEVICE uint32_t panels_in(const Call &call, uint32_t stage) {

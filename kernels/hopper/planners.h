@@ -10,9 +10,9 @@ FP4_BEGIN_C
 #define FP4_TALL_TOKENS 96        /* from here on, a crowded block is short of registers */
 #define FP4_BARRIER_BYTES 512     /* at the end of shared memory: the ring's, then the inbox's */
 
-/* Whether a block of the wgmma kernel has more than two multiplying warpgroups. */
+/* Whether a block of the wgmma kernel has four multiplying warpgroups. */
 static inline int fp4_is_crowded(const fp4_tiling *tiling) {
-    return tiling->col_warps * tiling->warp_parts > 8;
+    return tiling->col_warps * tiling->warp_parts > 12;
 }
 
 /* How many of the blocked layout's tiles of 128 rows a block's columns can touch. */

@@ -49,7 +49,7 @@ __global__ void __launch_bounds__(QUANTIZER_THREADS)
         uint32_t row = first_row + i * ROWS_AT_ONCE;
         fp4_nv_scale scale = {};
         if (row < job.rows && block < job.blocks) {
-            uint32_t largest = larger_half(pair_max(largest_of(low[i]), largest_of(high[i])));
+            uint32_t largest = larger_half(pair_larger(largest_of(low[i]), largest_of(high[i])));
             scale = fp4_nv_block_scale(RECIPE, __uint_as_float(largest << 16), tensor_scale);
             reinterpret_cast<uint2 *>(job.data)[int64_t(row) * job.blocks + block] = {
                 encode_nv<RECIPE>(low[i], scale.factor), encode_nv<RECIPE>(high[i], scale.factor)};
@@ -94,7 +94,7 @@ __global__ void __launch_bounds__(SEARCH_THREADS) find_largest(Search search) {
         }
 #pragma unroll
         for (int i = 0; i < SEARCH_LOADS; i++)
-            pair = pair_max(pair, largest_of(values[i]));
+            pair = pair_larger(pair, largest_of(values[i]));
     }
     uint32_t largest = __reduce_max_sync(~0U, larger_half(pair)); // NaN's bits are above Inf's
     if (lane() == 0)

@@ -40,7 +40,7 @@ struct WideProduct {
 // A crowded block may have five warpgroups, so it starts with 96 registers a thread. For tall tiles
 // that is too few: there the producers are a whole warpgroup, which hands its registers over.
 template <class Problem, class Product, int TILES, bool CROWDED>
-__global__ void __launch_bounds__(CROWDED ? 5 * WARPGROUP : 2 * (WARPGROUP + WARP), 1)
+__global__ void __launch_bounds__(CROWDED ? 5 * WARPGROUP : 3 * (WARPGROUP + WARP), 1)
     wgmma_gemm(const __grid_constant__ PipelinedCall parameters) {
     constexpr bool TRADES = CROWDED && 8 * TILES >= FP4_TALL_TOKENS;
     const Call &call = parameters.call;
