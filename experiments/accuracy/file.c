@@ -9,10 +9,10 @@
 
 #include "experiments/files/names.h"
 #include "experiments/files/output.h"
-#include "experiments/results/csv.h"
 #include "experiments/results/number.h"
 #include "experiments/results/stamp.h"
-#include "experiments/results/text.h"
+#include "reference/text/csv.h"
+#include "reference/text/text.h"
 
 enum { DATA, SOURCE, ELEMENTS, RECIPE, RELATIVE_RMS, FLUSHED, COLUMNS, MAX_BYTES = 1 << 20 };
 static const char *const columns[COLUMNS] = {"data",   "source",       "elements",

@@ -7,9 +7,9 @@
 #include "experiments/files/mapping.h"
 #include "experiments/files/output.h"
 #include "experiments/quantizers/quantizers.h"
-#include "experiments/results/csv.h"
 #include "experiments/results/number.h"
-#include "experiments/results/text.h"
+#include "reference/text/csv.h"
+#include "reference/text/text.h"
 
 enum { MAX_BYTES = 1 << 20 };
 

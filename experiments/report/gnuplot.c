@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "experiments/results/text.h"
+#include "reference/text/text.h"
 
 fp4_status fp4_buffer_open(fp4_buffer *buffer, fp4_error *error) {
     *buffer = (fp4_buffer){0};

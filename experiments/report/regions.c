@@ -8,7 +8,7 @@
 #include "experiments/report/accuracy.h"
 #include "experiments/report/marker.h"
 #include "experiments/report/quantizers.h"
-#include "experiments/results/text.h"
+#include "reference/text/text.h"
 
 #define OPENING "<!-- fp4lab:"
 #define CLOSING "-->"

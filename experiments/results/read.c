@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "experiments/results/columns.h"
-#include "experiments/results/csv.h"
 #include "experiments/results/number.h"
-#include "experiments/results/text.h"
+#include "reference/text/csv.h"
+#include "reference/text/text.h"
 
 enum { MAX_TITLE_LINES = 100, HEADER_NAMES = 4 };
 

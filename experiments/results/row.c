@@ -4,8 +4,8 @@
 
 #include "experiments/files/output.h"
 #include "experiments/results/columns.h"
-#include "experiments/results/csv.h"
-#include "experiments/results/grow.h"
+#include "reference/grow.h"
+#include "reference/text/csv.h"
 
 fp4_row fp4_row_blank(void) {
     return (fp4_row){.shape.l = 1,
