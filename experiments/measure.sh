@@ -72,6 +72,11 @@ if [ $depth = full ] && [ "$target" != cpu ]; then
     if "$fp4lab" list --variant "*/$target/auto" | grep -q ' overlap='; then
         part bench --variant "*/$target/auto" --suite contest --config overlap=0
     fi
+    part check --variant "*/$target/auto" --suite llm
+fi
+if [ $depth-"$target" = full-hopper ]; then
+    part bench --variant 'mxfp4-mm/hopper/03_*' --suite contest \
+        --config weight_tiles=0,1 --config scale_tiles=0,1
 fi
 
 device=$(awk -F, 'NR == 1 { for (i = 1; i <= NF; i++) if ($i == "device") at = i }

@@ -55,13 +55,13 @@ static fp4_status plan_resident(fp4_plan *plan, const int *values, fp4_error *er
                          .block_parts = values[SPLIT],
                          .clustered = values[SPLIT] > 1,
                          .overlap = values[OVERLAP]};
-    if (8 * tiling.col_warps * tiling.warp_parts % tiling.tokens != 0)
-        return fp4_fail(error, FP4_UNSUPPORTED, "16 tokens need an even number of warps");
     fp4_tiling_split(plan, &tiling);
     tiling.inbox_offset = (int)fp4_min(tiling.tokens, plan->task.shape.m) * tiling.warp_parts *
                           tiling.part_steps * WIDE_STEP_BYTES;
     tiling.shared_bytes = tiling.inbox_offset + fp4_inbox_bytes(&tiling, 1) + FP4_BARRIER_BYTES;
     FP4_TRY(fp4_tiling_adopt(plan, tiling, FP4_PIPELINED_THREADS, error));
+    if (8 * tiling.col_warps * tiling.warp_parts % tiling.tokens != 0)
+        return fp4_fail(error, FP4_UNSUPPORTED, "16 tokens need an even number of warps");
     plan->expected_clocks = fp4_resident_clocks(plan, &tiling);
     return FP4_OK;
 }

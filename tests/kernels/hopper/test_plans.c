@@ -1,0 +1,145 @@
+/* Planning needs only a device's description, so these run without a card. */
+#include "tests/reference/support.h"
+
+#include "experiments/suites/suite.h"
+#include "kernels/hopper/fold.h"
+#include "variants/auto.h"
+#include "variants/registry.h"
+#include "variants/tuning.h"
+
+static fp4_device card(const char *name, int architecture, int units, int shared_kib) {
+    fp4_device device = {.runtime = fp4_runtime_find("hopper"),
+                         .architecture = architecture,
+                         .units = units,
+                         .shared_bytes = (int64_t)shared_kib << 10};
+    (void)snprintf(device.name, sizeof device.name, "%s", name);
+    return device;
+}
+
+static fp4_task task_of(fp4_problem problem, fp4_shape shape) {
+    return (fp4_task){problem, shape, fp4_problem_describe(problem)->out_type, 1};
+}
+
+static fp4_status plan_step(fp4_device *device, const char *step, fp4_task task,
+                            const char *settings, fp4_plan *plan, fp4_error *error) {
+    char name[96];
+    (void)snprintf(name, sizeof name, "%s/hopper/%s", fp4_problem_describe(task.problem)->name,
+                   step);
+    const fp4_variant *variant = fp4_variant_find(name);
+    cr_assert_not_null(variant, "%s", name);
+    fp4_config config = fp4_config_preset(variant);
+    FP4_TRY(fp4_config_parse(variant, settings, &config, error));
+    return fp4_plan_create(variant, device, &task, &config, plan, error);
+}
+
+Test(hopper_plans, of_auto_cover_k_and_fit_the_card_on_every_built_in_shape) {
+    fp4_suite *suite = scratch_memory(sizeof *suite);
+    for (const fp4_builtin_suite *builtin = fp4_builtin_suites; builtin->name; builtin++)
+        FP4_REQUIRE_OK(fp4_suite_add(suite, builtin->name, &error));
+    fp4_device device = card("untuned", 90, 114, 227);
+    for (const fp4_suite_item *item = suite->items; item < suite->items + suite->count; item++) {
+        fp4_plan plan;
+        FP4_REQUIRE_OK(
+            plan_step(&device, "auto", task_of(item->problem, item->shape), "", &plan, &error));
+        fp4_tiling tiling = fp4_tiling_of(&plan);
+        cr_expect_geq(tiling.part_steps * tiling.warp_parts * tiling.block_parts, fp4_steps(&plan));
+        cr_expect_leq(tiling.inbox_offset + fp4_inbox_bytes(&tiling, fp4_products(&plan)),
+                      tiling.shared_bytes - FP4_BARRIER_BYTES);
+        cr_expect_leq(tiling.shared_bytes, device.shared_bytes);
+
+        /* A in 16 bits, in whole tiles and steps, and a few bytes for each row of A and B. */
+        fp4_shape s = item->shape;
+        int64_t rows = s.l * fp4_round_up(s.m, tiling.tokens);
+        cr_expect_leq(plan.workspace_bytes,
+                      rows * (2 * fp4_round_up(s.k, FP4_STEP) + 8) + s.n + 16);
+    }
+}
+
+Test(hopper_plans, of_every_committed_tuning_entry_still_exist) {
+    fp4_tuning table = {0};
+    for (const char *const *text = fp4_builtin_tunings; *text; text++)
+        FP4_REQUIRE_OK(fp4_tuning_parse(*text, &table, &error));
+    cr_assert_gt(table.count, 0);
+    for (const fp4_tuned *entry = table.items; entry < table.items + table.count; entry++) {
+        char problem_name[32];
+        char step[64];
+        if (sscanf(entry->variant, "%31[^/]/hopper/%63s", problem_name, step) != 2)
+            continue;
+        fp4_problem problem;
+        fp4_plan plan;
+        fp4_device device = card(entry->device, 90, 132, 227);
+        FP4_REQUIRE_OK(fp4_problem_find(problem_name, &problem, &error));
+        fp4_task task = task_of(problem, entry->shape);
+        FP4_REQUIRE_OK(plan_step(&device, step, task, entry->config, &plan, &error));
+        FP4_REQUIRE_OK(plan_step(&device, "auto", task, "", &plan, &error));
+        cr_expect_str_eq(plan.variant->name, entry->variant);
+    }
+    fp4_tuning_free(&table);
+}
+
+Test(hopper_plans, before_sm_90_use_mma_sync_without_overlap_and_an_unconfirmed_model) {
+    fp4_device device = card("A100", 80, 108, 163);
+    fp4_task task = task_of(FP4_MXFP4_MM, (fp4_shape){64, 4096, 4096, 1});
+    fp4_plan plan;
+    cr_expect_eq(plan_step(&device, "08_wgmma", task, "", &plan, NULL), FP4_UNSUPPORTED);
+    FP4_REQUIRE_OK(plan_step(&device, "auto", task, "", &plan, &error));
+    cr_expect_str_eq(plan.variant->name, "mxfp4-mm/hopper/06_slabs");
+    cr_expect(plan.unconfirmed_model && !plan.overlaps);
+}
+
+Test(hopper_plans, overlap_only_when_asked_and_the_weights_are_constant) {
+    fp4_device device = card("untuned", 90, 132, 227);
+    fp4_task task = task_of(FP4_NVFP4_DUAL, (fp4_shape){256, 512, 256, 1});
+    fp4_plan plan;
+    FP4_REQUIRE_OK(plan_step(&device, "auto", task, "", &plan, &error));
+    cr_expect(plan.overlaps);
+    FP4_REQUIRE_OK(plan_step(&device, "auto", task, "overlap=0", &plan, &error));
+    cr_expect_not(plan.overlaps);
+    task.constant_weights = 0;
+    FP4_REQUIRE_OK(plan_step(&device, "auto", task, "", &plan, &error));
+    cr_expect_not(plan.overlaps);
+}
+
+Test(hopper_plans, decline_with_the_reason) {
+    static const struct {
+        const char *step, *settings, *words;
+        fp4_shape shape;
+    } cases[] = {
+        {"01_plain", "", "too slow", {4096, 4096, 4096, 1}},
+        {"07_resident", "tokens=16 split=1", "shared memory", {16, 64, 16384, 1}},
+        {"08_wgmma", "across=4 along=2", "threads", {16, 64, 1024, 1}},
+        {"08_wgmma", "", "M is too large", {FP4_MAX_DIMENSION, 16, 64, 1}},
+        {"09_int8", "", "int32", {16, 16, FP4_FOLD_MOST_K + 64, 1}},
+    };
+    fp4_device device = card("untuned", 90, 132, 227);
+    for (int i = 0; i < FP4_COUNT(cases); i++) {
+        fp4_plan plan;
+        fp4_error error = {""};
+        fp4_task task = task_of(FP4_MXFP4_MM, cases[i].shape);
+        cr_expect_eq(plan_step(&device, cases[i].step, task, cases[i].settings, &plan, &error),
+                     FP4_UNSUPPORTED);
+        cr_expect_not_null(strstr(error.text, cases[i].words), "%s", error.text);
+    }
+}
+
+/* Whether a row of two blocks folds, against a row of ones, as either operand. */
+static int folds(uint8_t first_scale, uint8_t second_scale, uint8_t second_code) {
+    draft row = blank_draft(FP4_MXFP4, 1, 64);
+    set_code(&row, 0, 0, 7);
+    set_code(&row, 0, 63, second_code);
+    row.scales[0] = first_scale;
+    row.scales[1] = second_scale;
+    int as_a = fp4_product_folds(&(fp4_product){.a = row.matrix, .b = {row_of_ones(2)}});
+    cr_expect_eq(fp4_product_folds(&(fp4_product){.a = row_of_ones(2), .b = {row.matrix}}), as_a);
+    return as_a;
+}
+
+Test(hopper_fold, takes_three_steps_of_scale_not_counting_zero_blocks) {
+    cr_expect(folds(130, 127, 1));
+    cr_expect_not(folds(131, 127, 1));
+    cr_expect(folds(131, 0, 0));
+    cr_expect(folds(131, 200, 8), "-0 is zero");
+    cr_expect_not(folds(127, 255, 0), "a NaN scale counts even on zeros");
+    cr_expect(folds(77, 77, 1) && folds(177, 177, 1));
+    cr_expect_not(folds(76, 77, 1) || folds(178, 177, 1));
+}
