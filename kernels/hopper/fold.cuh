@@ -133,7 +133,7 @@ struct TokenBlock {
 // One block of threads, a thread to a block of values. A row of up to 32 blocks a warp is read
 // once.
 FP4_DEVICE void fold_token(const Call &call, int token) {
-    __shared__ ScaleRange ranges[WARP];
+    __shared__ uint2 ranges[WARP];
     __shared__ int sums[WARP];
     int warps = int(blockDim.x / WARP);
     int blocks = 4 * call.steps;
@@ -150,9 +150,11 @@ FP4_DEVICE void fold_token(const Call &call, int token) {
     }
     range = range.of_warp();
     if (lane() == 0)
-        ranges[threadIdx.x / WARP] = range;
+        ranges[threadIdx.x / WARP] = {range.least, range.most};
     __syncthreads();
-    range = (lane() < warps ? ranges[lane()] : ScaleRange{}).of_warp();
+    if (lane() < warps)
+        range = {ranges[lane()].x, ranges[lane()].y};
+    range = range.of_warp();
     if (!range.fits()) {
         if (first == 0)
             misfit_flag(call) = 1;

@@ -65,9 +65,13 @@ fp4_tiling fp4_tiling_of(const fp4_plan *plan) {
     return tiling;
 }
 
-fp4_tiling fp4_direct_tiling(const fp4_plan *plan, int products, int block_parts, int *tokens,
-                             int *warps) {
-    fp4_tiling tiling = {.cols = 32 / products, .col_warps = 1, .block_parts = block_parts};
+fp4_tiling fp4_direct_tiling(const fp4_plan *plan, int products, int block_parts,
+                             fp4_config *config) {
+    enum { TOKENS, WARPS, OVERLAP };
+    fp4_tiling tiling = {.cols = 32 / products,
+                         .col_warps = 1,
+                         .block_parts = block_parts,
+                         .overlap = config->values[OVERLAP]};
 
     /* A taller tile widens each weight less often, but every unit should still get two blocks. */
     int tallest = 32;
@@ -75,18 +79,23 @@ fp4_tiling fp4_direct_tiling(const fp4_plan *plan, int products, int block_parts
            (tallest / 2 >= plan->task.shape.m ||
             fp4_tiles(plan, tallest, tiling.cols) * block_parts < INT64_C(2) * plan->device->units))
         tallest /= 2;
-    tiling.tokens = fp4_settle(tokens, tallest);
+    tiling.tokens = fp4_settle(&config->values[TOKENS], tallest);
 
     int64_t blocks = fp4_tiles(plan, tiling.tokens, tiling.cols) * block_parts;
     int most = 8;
     while (most > 1 && (most * block_parts > fp4_steps(plan) ||
                         most * blocks > INT64_C(32) * plan->device->units))
         most /= 2;
-    tiling.warp_parts = fp4_settle(warps, most);
+    tiling.warp_parts = fp4_settle(&config->values[WARPS], most);
 
     fp4_tiling_split(plan, &tiling);
     tiling.shared_bytes = fp4_inbox_bytes(&tiling, products);
     return tiling;
+}
+
+fp4_status fp4_plan_direct(fp4_plan *plan, fp4_config *config, fp4_error *error) {
+    return fp4_tiling_adopt(plan, fp4_direct_tiling(plan, fp4_products(plan), 1, config),
+                            FP4_DIRECT_THREADS, error);
 }
 
 float fp4_tiling_replay(const fp4_plan *plan, const fp4_product *product, int64_t row,

@@ -57,10 +57,15 @@ fp4_status fp4_tiling_adopt(fp4_plan *plan, fp4_tiling tiling, int most_threads,
 fp4_tiling fp4_tiling_of(const fp4_plan *plan);
 
 /* The tiling of the kernels that load straight into registers: a block has 32 rows of weights,
- * and its warps share K. Settles `tokens` and `warps`. */
-fp4_tiling fp4_direct_tiling(const fp4_plan *plan, int products, int block_parts, int *tokens,
-                             int *warps);
+ * and its warps share K. The configuration starts with FP4_DIRECT_PARAMETERS, which this settles.
+ */
+fp4_tiling fp4_direct_tiling(const fp4_plan *plan, int products, int block_parts,
+                             fp4_config *config);
 
+/* The `plan` of such a kernel where it needs nothing more. */
+fp4_status fp4_plan_direct(fp4_plan *plan, fp4_config *config, fp4_error *error);
+
+#define FP4_DIRECT_PARAMETER_COUNT 3
 #define FP4_DIRECT_THREADS 256
 // clang-format off
 #define FP4_DIRECT_PARAMETERS                                                                      \

@@ -8,8 +8,6 @@ using namespace fp4;
 
 namespace {
 
-enum { TOKENS, WARPS, OVERLAP };
-
 template <int TILES>
 __global__ void __launch_bounds__(FP4_DIRECT_THREADS) multiply(const __grid_constant__ Call call) {
     Place place(call);
@@ -24,11 +22,8 @@ __global__ void __launch_bounds__(FP4_DIRECT_THREADS) multiply(const __grid_cons
 }
 
 fp4_status plan(fp4_plan *plan, fp4_config *config, fp4_error *error) {
-    int *values = config->values;
-    fp4_tiling tiling = fp4_direct_tiling(plan, 1, 1, &values[TOKENS], &values[WARPS]);
-    tiling.overlap = values[OVERLAP];
     plan->workspace_bytes = packed_a_bytes(plan);
-    return fp4_tiling_adopt(plan, tiling, FP4_DIRECT_THREADS, error);
+    return fp4_plan_direct(plan, config, error);
 }
 
 fp4_status launch(const fp4_plan *plan, const fp4_args *args, fp4_error *error) {

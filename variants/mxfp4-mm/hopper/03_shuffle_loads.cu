@@ -8,7 +8,7 @@ using namespace fp4;
 
 namespace {
 
-enum { TOKENS, WARPS, OVERLAP, WEIGHT_TILES, SCALE_TILES };
+enum { WEIGHT_TILES = FP4_DIRECT_PARAMETER_COUNT, SCALE_TILES };
 
 template <int TILES, bool TILED_WEIGHTS, bool TILED_SCALES>
 __global__ void __launch_bounds__(FP4_DIRECT_THREADS) multiply(const __grid_constant__ Call call) {
@@ -29,8 +29,7 @@ __global__ void __launch_bounds__(FP4_DIRECT_THREADS) multiply(const __grid_cons
 
 fp4_status plan(fp4_plan *plan, fp4_config *config, fp4_error *error) {
     int *values = config->values;
-    fp4_tiling tiling = fp4_direct_tiling(plan, 1, 1, &values[TOKENS], &values[WARPS]);
-    tiling.overlap = values[OVERLAP];
+    fp4_tiling tiling = fp4_direct_tiling(plan, 1, 1, config);
     tiling.options = 2 * values[WEIGHT_TILES] + values[SCALE_TILES];
     plan->workspace_bytes = packed_a_bytes(plan);
     return fp4_tiling_adopt(plan, tiling, FP4_DIRECT_THREADS, error);

@@ -7,20 +7,11 @@ using namespace fp4;
 
 namespace {
 
-enum { TOKENS, WARPS, OVERLAP };
-
 template <int TILES>
 __global__ void __launch_bounds__(FP4_DIRECT_THREADS) multiply(const __grid_constant__ Call call) {
     Place place(call);
     auto sums = multiply_fused<TILES>(call, place);
     add_in_block(call, place, sums, Output<MxMm>(call, place));
-}
-
-fp4_status plan(fp4_plan *plan, fp4_config *config, fp4_error *error) {
-    int *values = config->values;
-    fp4_tiling tiling = fp4_direct_tiling(plan, 1, 1, &values[TOKENS], &values[WARPS]);
-    tiling.overlap = values[OVERLAP];
-    return fp4_tiling_adopt(plan, tiling, FP4_DIRECT_THREADS, error);
 }
 
 fp4_status launch(const fp4_plan *plan, const fp4_args *args, fp4_error *error) {
@@ -37,7 +28,7 @@ FP4_VARIANT = {
     .name = "mxfp4-mm/hopper/04_fused",
     .idea = "quantize A inside the GEMM, in one launch",
     .parameters = {FP4_DIRECT_PARAMETERS},
-    .plan = plan,
+    .plan = fp4_plan_direct,
     .launch = launch,
     .replay = fp4_tiling_replay,
 };

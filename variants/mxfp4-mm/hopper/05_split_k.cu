@@ -7,7 +7,7 @@ using namespace fp4;
 
 namespace {
 
-enum { TOKENS, WARPS, OVERLAP, SPLIT };
+enum { SPLIT = FP4_DIRECT_PARAMETER_COUNT };
 
 // True in the block that completes its tile. The counter wraps to zero, ready for the next call.
 FP4_DEVICE bool count_in(const Call &call, int64_t tile) {
@@ -53,8 +53,7 @@ fp4_status plan(fp4_plan *plan, fp4_config *config, fp4_error *error) {
            split * fp4_tiles(plan, 16, 32) < int64_t(2) * plan->device->units)
         split *= 2;
     split = fp4_settle(&values[SPLIT], split);
-    fp4_tiling tiling = fp4_direct_tiling(plan, 1, split, &values[TOKENS], &values[WARPS]);
-    tiling.overlap = values[OVERLAP];
+    fp4_tiling tiling = fp4_direct_tiling(plan, 1, split, config);
     int64_t tiles = fp4_tiles(plan, tiling.tokens, tiling.cols);
     plan->workspace_bytes = tiles * split * tiling.tokens * tiling.cols * int64_t(sizeof(float));
     plan->state_bytes = tiles * int64_t(sizeof(unsigned));

@@ -8,8 +8,6 @@ using namespace fp4;
 
 namespace {
 
-enum { TOKENS, WARPS, OVERLAP };
-
 template <int TILES>
 __global__ void __launch_bounds__(FP4_DIRECT_THREADS) multiply(const __grid_constant__ Call call) {
     Place place(call);
@@ -34,9 +32,7 @@ int64_t outputs(const fp4_plan *plan) {
 }
 
 fp4_status plan(fp4_plan *plan, fp4_config *config, fp4_error *error) {
-    int *values = config->values;
-    fp4_tiling tiling = fp4_direct_tiling(plan, 1, 1, &values[TOKENS], &values[WARPS]);
-    tiling.overlap = values[OVERLAP];
+    fp4_tiling tiling = fp4_direct_tiling(plan, 1, 1, config);
     plan->workspace_bytes = 2 * outputs(plan) * int64_t(sizeof(float));
     return fp4_tiling_adopt(plan, tiling, FP4_DIRECT_THREADS, error);
 }

@@ -6,20 +6,11 @@ using namespace fp4;
 
 namespace {
 
-enum { TOKENS, WARPS, OVERLAP };
-
 template <int TILES>
 __global__ void __launch_bounds__(FP4_DIRECT_THREADS) multiply(const __grid_constant__ Call call) {
     Place place(call);
     auto sums = multiply_nv<NvDual, TILES>(call, place);
     add_in_block(call, place, sums, Output<NvDual>(call, place));
-}
-
-fp4_status plan(fp4_plan *plan, fp4_config *config, fp4_error *error) {
-    int *values = config->values;
-    fp4_tiling tiling = fp4_direct_tiling(plan, 2, 1, &values[TOKENS], &values[WARPS]);
-    tiling.overlap = values[OVERLAP];
-    return fp4_tiling_adopt(plan, tiling, FP4_DIRECT_THREADS, error);
 }
 
 fp4_status launch(const fp4_plan *plan, const fp4_args *args, fp4_error *error) {
@@ -36,7 +27,7 @@ FP4_VARIANT = {
     .name = "nvfp4-dual/hopper/02_fused",
     .idea = "both products in one kernel, with the gate as its epilogue",
     .parameters = {FP4_DIRECT_PARAMETERS},
-    .plan = plan,
+    .plan = fp4_plan_direct,
     .launch = launch,
     .replay = fp4_tiling_replay,
 };
