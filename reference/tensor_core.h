@@ -2,7 +2,7 @@
 #ifndef FP4_REFERENCE_TENSOR_CORE_H
 #define FP4_REFERENCE_TENSOR_CORE_H
 
-#include "reference/formats.h"
+#include "reference/matrix.h"
 
 FP4_BEGIN_C
 
@@ -22,6 +22,10 @@ float fp4_tensor_core_step(const fp4_tensor_core *core, fp4_dtype operand_type, 
  * are representable in `operand_type`, bf16 or f16; `count` is a multiple of the group. */
 float fp4_tensor_core_dot(const fp4_tensor_core *core, fp4_dtype operand_type, float sum,
                           const float *a, const float *b, int64_t count);
+
+/* A row of `a` times a row of `b`, without the tensor scales, as Blackwell's FP4 instructions sum
+ * it with K ascending. From the literature; not confirmed on a card. */
+float fp4_blackwell_dot(const fp4_matrix *a, int64_t row, const fp4_matrix *b, int64_t col);
 
 FP4_END_C
 #endif

@@ -5,22 +5,22 @@
 #include "experiments/predict/predict.h"
 #include "reference/gemm.h"
 
-/* No tensor core stands for the exact product. */
-static fp4_status find_model(const char *name, const fp4_tensor_core **core, fp4_error *error) {
-    *core = name && strcmp(name, "hopper") == 0 ? &fp4_hopper_core : NULL;
-    if (!name || *core || strcmp(name, "exact") == 0)
-        return FP4_OK;
-    if (strcmp(name, "blackwell") == 0)
-        return fp4_fail(error, FP4_UNSUPPORTED,
-                        "--model: blackwell is not served; the models are exact and hopper");
-    return fp4_fail(error, FP4_INVALID, "--model: '%s' is not exact or hopper", name);
+static fp4_status find_model(const char *name, fp4_card_model *model, fp4_error *error) {
+    *model = strcmp(name, "blackwell") == 0 ? FP4_BLACKWELL_MODEL : FP4_HOPPER_MODEL;
+    if (*model == FP4_HOPPER_MODEL && strcmp(name, "hopper") != 0)
+        return fp4_fail(error, FP4_INVALID, "--model: '%s' is not exact, hopper or blackwell",
+                        name);
+    return FP4_OK;
 }
 
 static fp4_status gemm(fp4_file_call *call, fp4_error *error) {
     const char *output = call->given[FP4_OPT_OUTPUT];
-    const fp4_tensor_core *core = NULL;
+    const char *name = call->given[FP4_OPT_MODEL];
+    int is_exact = !name || strcmp(name, "exact") == 0;
+    fp4_card_model model = FP4_HOPPER_MODEL;
     fp4_loaded_product loaded;
-    FP4_TRY(find_model(call->given[FP4_OPT_MODEL], &core, error));
+    if (!is_exact)
+        FP4_TRY(find_model(name, &model, error));
     FP4_TRY(fp4_product_load(&call->pool, &call->product, &loaded, error));
     const fp4_product *product = &loaded.product;
     fp4_array shape = {.element = (fp4_element)product->out_type,
@@ -33,7 +33,9 @@ static fp4_status gemm(fp4_file_call *call, fp4_error *error) {
     void *c = fp4_pool_alloc(&call->pool, fp4_array_bytes(&shape), 1, error);
     if (!c)
         return fp4_about(output, FP4_NO_MEMORY, error);
-    FP4_TRY(core ? fp4_predict(core, product, c, 0, error) : fp4_gemm(product, c, 0, error));
+    FP4_TRY(is_exact ? fp4_gemm(product, c, 0, error) : fp4_predict(model, product, c, 0, error));
+    if (model == FP4_BLACKWELL_MODEL)
+        printf("The blackwell model is unconfirmed: no card's output was compared with it.\n");
     (void)fwrite(c, 1, (size_t)fp4_array_bytes(&shape), stream);
     return FP4_OK;
 }
@@ -51,8 +53,8 @@ static const char help[] =
     "C = A B^T, with A [M, K] and B [N, K]. In a .npy file, bf16 is stored as uint16.\n"
     FP4_HELP_NAMES
     "\n"
-    "  --model M          exact (default), or hopper: the bits of an H100's tensor cores, with\n"
-    "                     operands widened to bf16, K ascending and one accumulator\n"
+    "  --model M          exact (default), or a card's bits with K ascending and one accumulator:\n"
+    "                     hopper (operands widened to bf16) or blackwell (unconfirmed)\n"
     FP4_HELP_PRODUCT
     "\n"
     "example: fp4lab gemm --a x.npy --b model.safetensors:lm_head --recipe nv-modelopt -o c.npy\n";

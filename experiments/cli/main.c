@@ -38,6 +38,11 @@ int main(int argc, char **argv) {
         print_usage(stderr);
         return FP4_EXIT_BAD_INPUT;
     }
+    char flag[] = "--help";
+    if (strcmp(argv[1], "help") == 0 && argc > 2) {
+        argv[1] = argv[2];
+        argv[2] = flag;
+    }
     if (asks_for_help(argv[1]) || strcmp(argv[1], "help") == 0) {
         print_usage(stdout);
         return FP4_EXIT_OK;

@@ -3,11 +3,15 @@
 #define FP4_EXPERIMENTS_PREDICT_PREDICT_H
 
 #include "reference/matrix.h"
-#include "reference/tensor_core.h"
 
-/* As fp4_gemm, but as a kernel computes it: operands widened to bf16, K ascending, one f32
+typedef enum fp4_card_model {
+    FP4_HOPPER_MODEL,   /* on operands widened to bf16 */
+    FP4_BLACKWELL_MODEL /* not confirmed on a card */
+} fp4_card_model;
+
+/* As fp4_gemm, but as a kernel computes it: K ascending, one f32
  * accumulator; then the tensor scales as one f32 factor, and the kernels' gate. */
-fp4_status fp4_predict(const fp4_tensor_core *core, const fp4_product *product, void *c,
-                       int threads, fp4_error *error);
+fp4_status fp4_predict(fp4_card_model model, const fp4_product *product, void *c, int threads,
+                       fp4_error *error);
 
 #endif

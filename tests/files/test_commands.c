@@ -107,14 +107,15 @@ Test(file_commands, gemm_predicts_the_sums_of_a_real_card) {
     expect_product("hopper-nv-small", " --model hopper --out-type f32", "c");
 }
 
-Test(file_commands, a_prediction_with_tensor_scales_and_a_gate_is_within_the_bound) {
+static const char *expect_prediction_within_bound(const char *model) {
     fp4_product product = {load_tensor(GAUSS "nv-vllm", NULL).matrix,
                            {load_tensor(GAUSS "nv-modelopt", NULL).matrix,
                             load_tensor(GAUSS "nv-torchao", NULL).matrix},
                            1,
                            FP4_F16};
-    SUCCEEDS("gemm --a " GAUSS "nv-vllm --b " GAUSS "nv-modelopt --b2 " GAUSS
-             "nv-torchao --model hopper -o @c.npy");
+    const char *said = SUCCEEDS("gemm --a " GAUSS "nv-vllm --b " GAUSS "nv-modelopt --b2 " GAUSS
+                                "nv-torchao --model %s -o @c.npy",
+                                model);
     const void *got = load_tensor("@c.npy", NULL).floats.values;
     int64_t count = product.a.rows * product.b[0].rows;
     fp4_interval *bounds = scratch_memory(count * (int64_t)sizeof *bounds);
@@ -123,6 +124,13 @@ Test(file_commands, a_prediction_with_tensor_scales_and_a_gate_is_within_the_bou
         float value = fp4_load(FP4_F16, got, i);
         FP4_REQUIRE(value >= bounds[i].low && value <= bounds[i].high, "output %d", i);
     }
+    return said;
+}
+
+Test(file_commands, a_prediction_with_tensor_scales_and_a_gate_is_within_the_bound) {
+    cr_expect_str_empty(expect_prediction_within_bound("hopper"));
+    const char *said = expect_prediction_within_bound("blackwell");
+    EXPECT_TEXT(said, "unconfirmed");
 }
 
 Test(file_commands, gemm_quantizes_floats_by_mx_even_but_not_beside_nvfp4) {
@@ -135,13 +143,19 @@ Test(file_commands, gemm_quantizes_floats_by_mx_even_but_not_beside_nvfp4) {
     REFUSES("f16.npy: K is 64", "gemm --a " GAUSS "mx-even --b " SAMPLES "f16.npy -o @e.npy");
 }
 
+Test(file_commands, help_takes_the_name_of_a_command) {
+    const char *said = SUCCEEDS("help gemm");
+    EXPECT_TEXT(said, "usage: fp4lab gemm");
+    REFUSES("unknown command 'gem'", "help gem");
+}
+
 Test(file_commands, bad_usage_is_one_line) {
     REFUSES("quantize needs --recipe", "quantize " GAUSS "input.npy -o @q");
     REFUSES("unknown recipe 'mx'", "quantize " GAUSS "input.npy --recipe mx -o @q");
     REFUSES("needs EXPECTED and GOT", "compare @a.npy");
     REFUSES("unexpected argument 'b'", "inspect a b");
     REFUSES("unknown option '--recipe'", "dequantize q --recipe mx-even -o @x.npy");
-    REFUSES("blackwell is not served", "gemm --a a --b b --model blackwell -o @c.npy");
+    REFUSES("not exact, hopper or blackwell", "gemm --a a --b b --model volta -o @c.npy");
     REFUSES("holds floats", "dequantize " GAUSS "input.npy -o @x.npy");
     REFUSES("no/x.npy: cannot write", "dequantize " GAUSS "mx-even -o @no/x.npy");
     REFUSES("only .npy and safetensors", "dequantize " GAUSS "mx-even -o @x.gguf:w");

@@ -80,3 +80,68 @@ Test(tensor_core, every_instruction_set_agrees_with_the_definition) {
         }
     }
 }
+
+/* Gives how many steps there were. The card has one NaN, and the model may give any. */
+static int64_t expect_recorded_steps(fp4_dtype type) {
+    fp4_array operands = golden_array("hopper-steps", fp4_dtype_name(type), "operands");
+    fp4_array sums = golden_array("hopper-steps", fp4_dtype_name(type), "sums");
+    for (int64_t i = 0; i < sums.shape[0]; i++) {
+        float values[32];
+        for (int j = 0; j < 32; j++)
+            values[j] = fp4_load(type, operands.values, 32 * i + j);
+        float got = step(type, fp4_load(FP4_F32, sums.values, 3 * i), values, values + 16);
+        for (int instruction = 1; instruction <= 2; instruction++) {
+            float card = fp4_load(FP4_F32, sums.values, 3 * i + instruction);
+            FP4_REQUIRE(identical(got, card), "step %d: %a, but the card gave %a", (int)i, got,
+                        card);
+        }
+    }
+    return sums.shape[0];
+}
+
+Test(tensor_core, overflow_underflow_zeros_and_nan_are_those_of_a_card) {
+    cr_assert_eq(expect_recorded_steps(FP4_BF16), 4480);
+    cr_assert_eq(expect_recorded_steps(FP4_F16), 1920);
+}
+
+/* NVFP4 rows that are zero but for the first element of each group: `codes` against ones. Both
+ * have the same scales. */
+static float blackwell_groups(int groups, const uint8_t *codes, const uint8_t *scales) {
+    draft a = blank_draft(FP4_NVFP4, 1, 16L * groups), b = blank_draft(FP4_NVFP4, 1, 16L * groups);
+    for (int i = 0; i < groups; i++) {
+        set_code(&a, 0, 16L * i, codes[i]);
+        set_code(&b, 0, 16L * i, 2);
+        a.scales[i] = scales[i];
+        b.scales[i] = scales[i] & 0x7F;
+    }
+    return fp4_blackwell_dot(&a.matrix, 0, &b.matrix, 0);
+}
+
+#define BYTES(...) ((uint8_t[]){__VA_ARGS__})
+
+Test(tensor_core, blackwell_adds_four_groups_at_a_time_and_truncates) {
+    /* 2^16 - 2^16 + 2^-18, and the same with half the last term, which is 35 bits down. */
+    cr_assert_eq(blackwell_groups(3, BYTES(2, 10, 2), BYTES(0x78, 0x78, 1)), 0x1p-18F);
+    cr_assert_eq(blackwell_groups(3, BYTES(2, 10, 1), BYTES(0x78, 0x78, 1)), 0x1p-19F);
+    cr_assert_eq(blackwell_groups(5, BYTES(2, 0, 0, 2, 10), BYTES(0x78, 0, 0, 1, 0x78)), 0);
+    cr_assert_eq(blackwell_groups(2, BYTES(2, 10), BYTES(0x78, 1)), 0x1p16F - 0x1p-8F);
+    cr_assert_eq(blackwell_groups(1, BYTES(2), BYTES(0xB8)), 1);
+    cr_assert(isnan(blackwell_groups(2, BYTES(2, 0), BYTES(0x38, 0x7F))));
+}
+
+/* In MXFP4: `top` - `top` in the two groups of one block, and 2^-depth in the next block. */
+static float blackwell_beside(uint8_t top, int depth) {
+    draft a = blank_draft(FP4_MXFP4, 1, 64);
+    fp4_matrix ones = row_of_ones(2);
+    set_code(&a, 0, 0, top);
+    set_code(&a, 0, 16, top | 8);
+    set_code(&a, 0, 32, 2);
+    a.scales[1] = (uint8_t)(127 - depth);
+    return fp4_blackwell_dot(&a.matrix, 0, &ones, 0);
+}
+
+Test(tensor_core, blackwell_keeps_35_bits_under_the_scales_of_groups_that_are_not_zero) {
+    cr_assert_eq(blackwell_beside(7, 35), 0x1p-35F);
+    cr_assert_eq(blackwell_beside(1, 36), 0);
+    cr_assert_eq(blackwell_beside(0, 36), 0x1p-36F);
+}
