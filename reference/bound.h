@@ -11,6 +11,10 @@ typedef struct fp4_interval {
     float low, high;
 } fp4_interval;
 
+static inline int fp4_interval_holds(fp4_interval bound, float value) {
+    return bound.low != bound.low ? value != value : value >= bound.low && value <= bound.high;
+}
+
 /* One interval for each output, row-major. It holds the exact output. */
 fp4_status fp4_gemm_bounds(const fp4_product *product, fp4_interval *bounds, int threads,
                            fp4_error *error);

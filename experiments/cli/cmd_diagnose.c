@@ -1,6 +1,8 @@
 #include "experiments/cli/comparison.h"
 #include "experiments/cli/file_command.h"
 #include "experiments/cli/findings.h"
+#include "experiments/report/error_map.h"
+#include "experiments/report/gnuplot.h"
 #include "reference/diagnose.h"
 #include "reference/gemm.h"
 
@@ -24,10 +26,15 @@ static fp4_status print_statistics(fp4_tensor *expected, fp4_tensor *got, const 
     return status;
 }
 
-static void print_diagnosis(fp4_file_call *call, const fp4_diagnosis *diagnosis) {
+/* `map` is NULL without --plot. The cause is printed even if the picture cannot be drawn. */
+static fp4_status conclude(fp4_file_call *call, const fp4_diagnosis *diagnosis,
+                           const fp4_error_map *map, fp4_error *error) {
     fp4_print_findings(diagnosis, "");
     printf("cause: %s\n", fp4_cause_name(diagnosis->cause));
     call->mismatch = diagnosis->cause > FP4_CAUSE_SUMMATION_ORDER;
+    return map ? fp4_error_map_draw(map, diagnosis, call->given[FP4_OPT_PLOT], &call->outputs,
+                                    error)
+               : FP4_OK;
 }
 
 static fp4_status diagnose_quantizer(fp4_file_call *call, fp4_error *error) {
@@ -49,9 +56,11 @@ static fp4_status diagnose_quantizer(fp4_file_call *call, fp4_error *error) {
                       error));
     if (diagnosis.cause == FP4_CAUSE_UNKNOWN)
         FP4_TRY(print_statistics(&expected, &got, NULL, error));
+    fp4_error_map *map = NULL;
+    if (call->given[FP4_OPT_PLOT])
+        FP4_TRY(fp4_map_tensor(&call->pool, &expected.matrix, &got.matrix, &map, error));
     print_recipes(diagnosis.recipes);
-    print_diagnosis(call, &diagnosis);
-    return FP4_OK;
+    return conclude(call, &diagnosis, map, error);
 }
 
 static fp4_status print_product_statistics(fp4_pool *pool, const fp4_product *product,
@@ -80,8 +89,10 @@ static fp4_status diagnose_product(fp4_file_call *call, fp4_error *error) {
     FP4_TRY(fp4_diagnose_product(&given, 0, &diagnosis, error));
     if (diagnosis.cause == FP4_CAUSE_UNKNOWN || diagnosis.cause == FP4_CAUSE_SUMMATION_ORDER)
         FP4_TRY(print_product_statistics(&call->pool, &loaded.product, &got, error));
-    print_diagnosis(call, &diagnosis);
-    return FP4_OK;
+    fp4_error_map *map = NULL;
+    if (call->given[FP4_OPT_PLOT])
+        FP4_TRY(fp4_map_product(&call->pool, &loaded.product, given.got, &map, error));
+    return conclude(call, &diagnosis, map, error);
 }
 
 enum {
@@ -91,8 +102,11 @@ enum {
 
 static fp4_status diagnose(fp4_file_call *call, fp4_error *error) {
     int given = 0;
+    const char *kind = NULL;
+    if (call->given[FP4_OPT_PLOT]) /* a bad name should not cost a diagnosis */
+        FP4_TRY(fp4_figure_kind(call->given[FP4_OPT_PLOT], &kind, error));
     for (int i = 0; i < FP4_OPT_COUNT; i++)
-        given |= (call->given[i] && i != FP4_OPT_GOT) << i;
+        given |= (call->given[i] && i != FP4_OPT_GOT && i != FP4_OPT_PLOT) << i;
     if (given & FP4_OPT(INPUT) && given & FP4_OPT(RECIPE) && !(given & ~OF_QUANTIZER))
         return diagnose_quantizer(call, error);
     if (given & FP4_OPT(A) && given & FP4_OPT(B) && !(given & ~FP4_OPTS_OF_PRODUCT))
@@ -103,8 +117,10 @@ static fp4_status diagnose(fp4_file_call *call, fp4_error *error) {
 }
 
 static int run(int argc, char **argv, fp4_error *error) {
-    static const fp4_file_command command = {
-        .allowed = FP4_OPTS_OF_PRODUCT | OF_QUANTIZER, .required = FP4_OPT(GOT), .body = diagnose};
+    static const fp4_file_command command = {.allowed =
+                                                 FP4_OPTS_OF_PRODUCT | OF_QUANTIZER | FP4_OPT(PLOT),
+                                             .required = FP4_OPT(GOT),
+                                             .body = diagnose};
     return fp4_file_command_run(&command, argc, argv, error);
 }
 
@@ -115,6 +131,8 @@ static const char help[] =
     "Replays known faults until one gives your output. The last line is 'cause: NAME', and the\n"
     "exit status is 1 unless that is none or summation-order.\n"
     FP4_HELP_NAMES
+    "\n"
+    "  --plot FIGURE      draws where the errors lie, as .svg, .png or .pdf; needs gnuplot\n"
     "\n"
     "For a product:\n"
     FP4_HELP_PRODUCT

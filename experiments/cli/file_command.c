@@ -27,6 +27,7 @@ static const char *const names[FP4_OPT_COUNT] = {
     [FP4_OPT_SHAPE] = "--shape",
     [FP4_OPT_INPUT] = "--input",
     [FP4_OPT_GOT] = "--got",
+    [FP4_OPT_PLOT] = "--plot",
 };
 
 const char *fp4_file_option_name(int option) {

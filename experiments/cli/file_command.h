@@ -28,6 +28,7 @@ enum {
     FP4_OPT_SHAPE,
     FP4_OPT_INPUT,
     FP4_OPT_GOT,
+    FP4_OPT_PLOT,
     FP4_OPT_COUNT
 };
 

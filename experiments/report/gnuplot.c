@@ -6,6 +6,7 @@
 #include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -65,6 +66,17 @@ void fp4_gnuplot_cell(FILE *to, const char *text, int most) {
             (void)fwrite(text, 1, (size_t)length, to);
         text += length ? length : 1;
     }
+}
+
+fp4_status fp4_figure_kind(const char *file, const char **kind, fp4_error *error) {
+    static const char *const kinds[] = {"pdf", "svg", "png"};
+    const char *dot = strrchr(file, '.');
+    for (int i = 0; i < FP4_COUNT(kinds) && dot; i++) {
+        *kind = kinds[i];
+        if (strcasecmp(dot + 1, *kind) == 0)
+            return FP4_OK;
+    }
+    return fp4_fail(error, FP4_INVALID, "%s: a figure's name ends in .pdf, .svg or .png", file);
 }
 
 /* `files` are its standard input, output and error. Files, unlike pipes, never fill up. */

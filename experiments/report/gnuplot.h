@@ -29,6 +29,9 @@ void fp4_gnuplot_number(FILE *to, const char *name, double value);
 /* A tab, then the text as one cell of a table, cut to `most` characters. */
 void fp4_gnuplot_cell(FILE *to, const char *text, int most);
 
+/* "pdf", "svg" or "png", by the file's ending. */
+fp4_status fp4_figure_kind(const char *file, const char **kind, fp4_error *error);
+
 /* Opens `output` and fills it with what gnuplot prints. FP4_UNSUPPORTED if there is no gnuplot. */
 fp4_status fp4_gnuplot_run(fp4_buffer *input, fp4_buffer *output, fp4_error *error);
 

@@ -203,13 +203,7 @@ static fp4_status put_picture(drawing *job, fp4_error *error) {
 }
 
 static fp4_status draw(drawing *job, const fp4_rows *rows, fp4_error *error) {
-    static const char *const endings[] = {".pdf", ".svg", ".png"};
-    const char *dot = strrchr(job->plot->file, '.');
-    for (int i = 0; i < FP4_COUNT(endings) && dot; i++)
-        job->kind = strcasecmp(dot, endings[i]) == 0 ? endings[i] + 1 : job->kind;
-    if (!job->kind)
-        return fp4_fail(error, FP4_INVALID, "%s: a figure's name ends in .pdf, .svg or .png",
-                        job->plot->file);
+    FP4_TRY(fp4_figure_kind(job->plot->file, &job->kind, error));
     FP4_TRY(fp4_points_find(rows, job->plot, &job->pool, &job->points, error));
     FP4_TRY(put_picture(job, error));
     return put_companions(job, error);

@@ -51,6 +51,48 @@ static int is_unwritten(const fp4_scene *scene, int64_t first_wrong) {
     return 1;
 }
 
+/* The aligned tiles of one size that hold a wrong output. */
+typedef struct tiling {
+    int64_t height, width;
+    int64_t count, outputs;
+} tiling;
+
+static tiling find_tiles(const fp4_scene *scene, int64_t height, int64_t width) {
+    tiling found = {height, width, 0, 0};
+    for (int64_t top = 0; top < scene->m; top += height) {
+        for (int64_t left = 0; left < scene->n; left += width) {
+            int64_t cols = fp4_min(width, scene->n - left);
+            int64_t outputs = fp4_min(height, scene->m - top) * cols, i = 0;
+            while (i < outputs &&
+                   !fp4_scene_is_wrong(scene, (top + i / cols) * scene->n + left + i % cols))
+                i++;
+            found.count += i < outputs;
+            found.outputs += i < outputs ? outputs : 0;
+        }
+    }
+    return found;
+}
+
+/* Names the largest tiles that cover no more than the smallest do, if most of each is wrong and
+ * they are not the whole of C. */
+static void describe_tiles(const fp4_scene *scene, char *sentence) {
+    tiling best = find_tiles(scene, RUN, RUN);
+    *sentence = '\0';
+    if (2 * scene->wrong <= best.outputs || best.outputs == scene->m * scene->n)
+        return;
+    for (int taller = 0; taller < 2; taller++) {
+        while (taller ? best.height < scene->m : best.width < scene->n) {
+            tiling next = find_tiles(scene, best.height << taller, best.width << !taller);
+            if (next.outputs > best.outputs)
+                break;
+            best = next;
+        }
+    }
+    fp4_say(sentence, " They fill %" PRId64 " tile%s of %" PRId64 "x%" PRId64 ".", best.count,
+            best.count == 1 ? "" : "s", fp4_min(best.height, scene->m),
+            fp4_min(best.width, scene->n));
+}
+
 void fp4_explain_pattern(const fp4_scene *scene, fp4_diagnosis *diagnosis) {
     int64_t first_wrong = 0;
     while (!fp4_scene_is_wrong(scene, first_wrong))
@@ -58,11 +100,13 @@ void fp4_explain_pattern(const fp4_scene *scene, fp4_diagnosis *diagnosis) {
     int unwritten = is_unwritten(scene, first_wrong);
     span rows = find_span(scene, 1);
     span cols = find_span(scene, 0);
+    char tiles[FP4_SENTENCE_BYTES];
+    describe_tiles(scene, tiles);
     fp4_conclude(diagnosis, unwritten ? FP4_CAUSE_UNWRITTEN : FP4_CAUSE_UNKNOWN);
     fp4_say(diagnosis->finding,
             "the wrong outputs lie in %" PRId64 " of the rows from %" PRId64 " to %" PRId64
-            ", and %" PRId64 " of the columns from %" PRId64 " to %" PRId64 ".",
-            rows.count, rows.first, rows.last, cols.count, cols.first, cols.last);
+            ", and %" PRId64 " of the columns from %" PRId64 " to %" PRId64 ".%s",
+            rows.count, rows.first, rows.last, cols.count, cols.first, cols.last, tiles);
     float filler = fp4_scene_got(scene, first_wrong);
     if (unwritten)
         fp4_say(diagnosis->evidence,

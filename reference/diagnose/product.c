@@ -135,8 +135,10 @@ static fp4_status find_alternative(search *job, int named, const fp4_tally *proo
         candidate tried = job->candidates[i];
         fp4_diagnosis other;
         fp4_explain_fault(&tried.fault, &other);
-        if (other.cause == diagnosis->cause &&
-            tried.fault.operands == job->candidates[named].fault.operands)
+        /* A scale rule fits beside a tie rule only by giving the right scales. */
+        int is_same = other.cause == diagnosis->cause || (other.cause == FP4_CAUSE_SCALE_RULE &&
+                                                          diagnosis->cause == FP4_CAUSE_TIE_RULE);
+        if (is_same && tried.fault.operands == job->candidates[named].fault.operands)
             continue;
         FP4_TRY(fp4_replay_all(job->scene, &tried.fault, PROOF_BUDGET, &tried.tally, job->error));
         if (convicts(job->scene, &tried) && !fits_better(proof, &tried.tally))

@@ -10,17 +10,13 @@ static int same_value(double a, double b) {
     return a == b || (isnan(a) && isnan(b));
 }
 
-static int holds(fp4_interval bound, float value) {
-    return isnan(bound.low) ? isnan(value) : value >= bound.low && value <= bound.high;
-}
-
 int fp4_scene_differs(const fp4_scene *scene, int64_t index) {
     return !same_value(fp4_scene_got(scene, index),
                        fp4_load(scene->product->out_type, scene->exact, index));
 }
 
 int fp4_scene_is_wrong(const fp4_scene *scene, int64_t index) {
-    return !holds(scene->bounds[index], fp4_scene_got(scene, index));
+    return !fp4_interval_holds(scene->bounds[index], fp4_scene_got(scene, index));
 }
 
 int fp4_sides_with(double got, double predicted, double exact) {
@@ -167,7 +163,7 @@ static void weigh(const replay *run, const line *a, const line *b, int64_t index
     int changed = !same_value(predicted, exact);
     tally->replayed++;
     tally->equal += same_value(got, predicted);
-    tally->outside += !same_value(got, predicted) && !holds(bound, got);
+    tally->outside += !same_value(got, predicted) && !fp4_interval_holds(bound, got);
     tally->changed += changed;
     tally->backed += changed && fp4_sides_with(got, predicted, exact);
 }

@@ -206,7 +206,7 @@ Test(diagnose, names_rows_and_tiles_that_were_never_stored) {
     c = run_kernel(&k);
     for (int64_t row = 8; row < 16; row++)
         memset(c + row * 48 + 16, 0x7F, 16L * 2);
-    expect_output(&k, c, "unwritten", "16 of the columns from 16 to 31");
+    expect_output(&k, c, "unwritten", "16 of the columns from 16 to 31. They fill 1 tile of 8x16.");
     expect_output(&k, scratch_memory(33L * 48 * 2), "unwritten", "33 of the rows");
 }
 
@@ -235,7 +235,8 @@ Test(diagnose, accuses_no_correct_kernel_over_100_seeds) {
             k.given.product.out_type = FP4_F32; /* which shows every rounding */
         void *c = run_kernel(&k);
         if (seed % 8 < 3)
-            FP4_REQUIRE_OK(fp4_predict(&fp4_hopper_core, &k.given.product, c, 1, &error));
+            FP4_REQUIRE_OK(fp4_predict(seed % 8 == 1 ? FP4_BLACKWELL_MODEL : FP4_HOPPER_MODEL,
+                                       &k.given.product, c, 1, &error));
         fp4_diagnosis found = diagnose_output(&k, c);
         cr_expect_leq(found.cause, FP4_CAUSE_SUMMATION_ORDER, "seed %d: %s", seed, found.finding);
         inexact += found.cause == FP4_CAUSE_SUMMATION_ORDER;
@@ -251,6 +252,7 @@ Test(diagnose, the_command_ends_with_the_cause) {
     write_array("@c.npy", (fp4_array){FP4_ELEMENT_BF16, 2, {33, 48}, run_kernel(&k), ""});
     const char *account = DIFFERS("diagnose --a @a.npy --b @b --got @c.npy");
     EXPECT_TEXT(account, "1584 of 1584 outputs, this gives the bits of 1584.");
+    cr_expect_null(strstr(account, "fits as well"), "%s", account);
     cr_expect_str_eq(strstr(account, "cause:"), "cause: tie-rule\n");
     SUCCEEDS("gemm --a @a.npy --b @b --out-type f32 -o @c.npy");
     account = SUCCEEDS("diagnose --a @a.npy --b @b --got @c.npy");
