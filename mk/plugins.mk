@@ -1,7 +1,8 @@
-# The plugins that the tests load: the example, and the deliberately broken kernels.
+# The plugins that the tests load: the examples, and the deliberately broken kernels.
 PLUGIN_DIR = $(BUILD)/tests/plugins
 ARITHMETIC_PLUGINS = $(patsubst %,$(PLUGIN_DIR)/arithmetic-%.so,mxfp4-mm nvfp4-dual nvfp4-gemm)
-PLUGINS = $(ARITHMETIC_PLUGINS) $(PLUGIN_DIR)/example.so $(patsubst tests/plugins/%.c,$(PLUGIN_DIR)/%.so,\
+PLUGINS = $(ARITHMETIC_PLUGINS) $(PLUGIN_DIR)/example.so $(PLUGIN_DIR)/broken-example.so \
+    $(patsubst tests/plugins/%.c,$(PLUGIN_DIR)/%.so,\
     $(filter-out %/arithmetic.c,$(wildcard tests/plugins/*.c)))
 
 link_plugin = @mkdir -p $(@D) && $(if $V,set -x,echo 'CC $@') && $(compile_c) $1 -shared $(LDFLAGS) \
@@ -11,6 +12,8 @@ PLUGIN_NEEDS = $(wildcard tests/plugins/*.h) $(BUILD)/libfp4lab.a
 $(ARITHMETIC_PLUGINS): $(PLUGIN_DIR)/arithmetic-%.so: tests/plugins/arithmetic.c $(PLUGIN_NEEDS)
 	$(call link_plugin,-DPROBLEM='"$*"')
 $(PLUGIN_DIR)/example.so: examples/plugin.c $(PLUGIN_NEEDS)
+	$(link_plugin)
+$(PLUGIN_DIR)/broken-example.so: examples/broken_plugin.c $(PLUGIN_NEEDS)
 	$(link_plugin)
 $(PLUGIN_DIR)/%.so: tests/plugins/%.c $(PLUGIN_NEEDS)
 	$(link_plugin)

@@ -8,10 +8,13 @@ all: $(BUILD)/fp4lab
 setup:
 	@CC=$(call quote,$(CC)) sh mk/setup.sh $(filter-out setup clean,$(ALL_GOALS))
 
-## demo: check the CPU variants against the reference; needs only a C compiler
-demo: $(BUILD)/fp4lab
+## demo: check the CPU variants against the reference, and diagnose a broken one; needs only cc
+demo: $(BUILD)/fp4lab $(BUILD)/tests/plugins/broken-example.so
 	$(BUILD)/fp4lab check --variant 'mxfp4-mm/cpu/*' --suite contest --data contest
 	$(BUILD)/fp4lab check --variant 'nvfp4-dual/cpu/*' --shape 64x512x1024 --data narrow
+	@printf '\nThe next kernel, examples/broken_plugin.c, is wrong on purpose.\n'
+	$(BUILD)/fp4lab check --plugin $(lastword $^) --variant '*/broken' --shape 32x256x512 \
+	    --data contest; test $$? = 1
 
 ## test: run the tests; TESTFLAGS="--filter 'results/*'" runs some
 test: $(BUILD)/tests/run $(BUILD)/fp4lab
