@@ -49,7 +49,7 @@ void fp4_print_reproduction(FILE *to, const fp4_sweep_options *options, const fp
 
 #define FP4_SWEEP_OPTIONS_HELP                                                                     \
     "  --variant GLOB       such as 'mxfp4-mm/cpu/*' (default: all that have a device)\n"          \
-    "  --suite NAME|FILE    contest, contest-tests, edges, llm, or a file of shapes\n"             \
+    "  --suite NAME|FILE    contest, contest-tests, edges, large, llm, or a file of shapes\n"      \
     "  --shape MxNxK[xL]    for every selected problem that takes it\n"                            \
     "  --data KIND          contest, outliers, wide, special, narrow, or all\n"                    \
     "  --config NAME=V,...  one row for each combination, in the variants that have NAME\n"        \

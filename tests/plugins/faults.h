@@ -2,22 +2,25 @@
 #ifndef FP4_TESTS_PLUGINS_FAULTS_H
 #define FP4_TESTS_PLUGINS_FAULTS_H
 
+/* The comments list a fault's values of the parameter `form`. */
 enum arithmetic_fault {
     WRONG_BIT = 1,
     STRAY_NAN,
-    NIBBLE_ORDER,
-    K_RANGE,
+    NIBBLE_ORDER, /* swapped; ggml's pairs */
+    K_RANGE,      /* dropped; counted twice */
     TRANSPOSED,
-    SCALE_LAYOUT,
-    NARROW_PARTIALS,
+    NARROW_PARTIALS, /* half the sum in bf16; in f16; the whole in bf16 */
     WRONG_REPLAY,
-    WEIGHT_LAYOUT, /* this and the next three: mxfp4-mm only */
-    TIE_RULE,
-    SCALE_RULE,
+    /* For mxfp4-mm: */
+    SCALE_LAYOUT,  /* shuffled as plain; the reverse; the unpadded stride */
+    WEIGHT_LAYOUT, /* shuffled as plain; the reverse */
+    TIE_RULE,      /* away from zero; toward zero */
+    SCALE_RULE,    /* mx-floor; one too low; a saturated cast */
     UNQUANTIZED_A,
-    SCALE_DECODE, /* this and the next: NVFP4 only */
-    GLOBAL_SCALE,
-    SWAPPED_GATE /* nvfp4-dual only */
+    /* For NVFP4: */
+    SCALE_DECODE, /* subnormals as 0; 448 as NaN; a wrong bias */
+    GLOBAL_SCALE, /* dropped; inverted; twice */
+    SWAPPED_GATE
 };
 
 enum memory_fault {
@@ -34,7 +37,8 @@ enum memory_fault {
     DIRTY_STATE,
     CHANGED_INPUT,
     CHANGED_UNUSED_INPUT,
-    NONDETERMINISTIC
+    NONDETERMINISTIC,
+    UNWRITTEN_TILE
 };
 
 enum process_fault {

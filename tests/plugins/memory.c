@@ -74,6 +74,7 @@ static fp4_status launch(const fp4_plan *plan, const fp4_args *args, fp4_error *
     fp4_store(type, c, 0, factor * fp4_load(type, c, 0));
     for (int64_t i = 0; i < output_count(plan); i++)
         if ((fault_of(plan) == UNWRITTEN && i >= 2 * plan->task.shape.n + 5) ||
+            (fault_of(plan) == UNWRITTEN_TILE && i % plan->task.shape.n >= 32) ||
             (fault_of(plan) == UNWRITTEN_NAN && isnan(fp4_load(type, c, i))))
             c[i] = poison;
     memset(args->workspace, 0, WORKSPACE_BYTES);

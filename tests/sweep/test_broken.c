@@ -1,6 +1,7 @@
 /* The tester's own test: each broken kernel gets a FAIL that says why, and the sweep goes on. */
 #include <math.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "tests/plugins/faults.h"
 #include "tests/support/shell.h"
@@ -86,6 +87,51 @@ Test(broken, check_names_the_cause_of_a_wrong_output) {
                        "arithmetic-nvfp4-dual", {SCALE_DECODE, "cause: scale-decode"},
                        {GLOBAL_SCALE, "cause: global-scale"},
                        {SWAPPED_GATE, "cause: swapped-gate"});
+    EXPECT_CONVICTIONS("check --shape 16x48x192 --data narrow", "memory",
+                       {UNWRITTEN_TILE, "cause: unwritten"});
+}
+
+Test(broken, check_names_the_other_forms_of_each_fault) {
+    EXPECT_CONVICTIONS("check --shape 4x256x512 --data contest --config replay=0 --config form=1",
+                       "arithmetic-mxfp4-mm", {NIBBLE_ORDER, "cause: nibble-order"},
+                       {K_RANGE, "cause: k-range"}, {SCALE_LAYOUT, "cause: scale-layout"},
+
+                       {WEIGHT_LAYOUT, "cause: weight-layout"}, {TIE_RULE, "cause: tie-rule"},
+                       {SCALE_RULE, "cause: scale-rule"});
+    EXPECT_CONVICTIONS("check --shape 8x48x1024 --data narrow --config replay=0 --config form=1",
+                       "arithmetic-nvfp4-gemm", {NARROW_PARTIALS, "cause: narrow-partials"});
+    EXPECT_CONVICTIONS("check --shape 8x64x320 --data contest --config replay=0 --config form=2",
+                       "arithmetic-mxfp4-mm", {SCALE_LAYOUT, "cause: scale-layout"},
+                       {SCALE_RULE, "cause: scale-rule"});
+    EXPECT_CONVICTIONS("check --shape 5x48x192 --data outliers --out-type bf16 --config form=1",
+                       "arithmetic-nvfp4-gemm", {SCALE_DECODE, "cause: scale-decode"},
+                       {GLOBAL_SCALE, "cause: global-scale"});
+    EXPECT_CONVICTIONS("check --shape 5x48x192 --data special --config replay=0 --config form=2",
+                       "arithmetic-nvfp4-dual", {SCALE_DECODE, "cause: scale-decode"},
+                       {GLOBAL_SCALE, "cause: global-scale"},
+                       {NARROW_PARTIALS, "cause: narrow-partials"});
+}
+
+Test(broken, the_demos_kernel_has_its_one_fault) {
+    shell_result result = shell_run("fp4lab check --plugin $PLUGINS/broken-example.so --variant "
+                                    "'*/broken' --shape 8x48x512 --data contest");
+    cr_expect_eq(result.status, 1);
+    EXPECT_TEXT(result.out, "cause: tie-rule");
+}
+
+Test(broken, a_32_bit_offset_fails_on_the_large_suite) {
+#ifdef __SANITIZE_ADDRESS__
+    cr_skip_test("it takes minutes under a sanitizer");
+#endif
+    if (sysconf(_SC_PHYS_PAGES) < (INT64_C(6) << 30) / sysconf(_SC_PAGESIZE))
+        cr_skip_test("it needs 6 GiB of memory");
+    shell_result result =
+        shell_run("fp4lab check --plugin $PLUGINS/offsets.so --variant '*/offsets' "
+                  "--suite edges,large --data narrow --config fault=1 "
+                  "--no-diagnose --timeout 300");
+    cr_expect_eq(result.status, 1, "%s", result.err);
+    EXPECT_TEXT(result.out, "11 exact, 1 FAIL");
+    EXPECT_TEXT(result.out, "--shape 1x32784x65536");
 }
 
 #define CHECK_MEMORY                                                                               \
@@ -206,9 +252,9 @@ Test(broken, a_kernel_that_spoils_the_shared_inputs_does_not_fail_its_neighbours
     EXPECT_CONVICTIONS("bench --shape 2x32x256", "cheats", {SPOILS_INPUTS, "an input was changed"});
 }
 
-Test(broken, no_correct_kernel_is_accused_over_many_seeds) {
+Test(broken, no_correct_kernel_is_accused_over_100_seeds) {
     shell_result result =
-        shell_run("for seed in $(seq 25); do fp4lab check --seed $seed --shape 3x16x192 "
+        shell_run("for seed in $(seq 100); do fp4lab check --seed $seed --shape 3x16x192 "
                   "$(printf ' --plugin %%s' $PLUGINS/arithmetic-*) --variant '*/arithmetic' "
                   "--config replay=0,1 >table || { cat table; exit 1; }; done");
     cr_expect_eq(result.status, 0, "%s%s", result.out, result.err);

@@ -96,9 +96,9 @@ Test(sweep_commands, configs_multiply_in_the_variants_that_have_them) {
         "--csv rows.csv";
     shell_run("%s --config fault=0,%d --config replay=0,1", common, SWAPPED_GATE);
     cr_expect_eq(shell_rows("rows.csv")->count, 5);
-    cr_expect_str_eq(shell_rows("rows.csv")->items[0].config, "fault=0 replay=0");
+    cr_expect_str_eq(shell_rows("rows.csv")->items[0].config, "fault=0 replay=0 form=0");
     cr_expect_str_eq(shell_rows("rows.csv")->items[0].asked, "replay=0");
-    shell_run("%s --config fault=0 --all-configs", common);
+    shell_run("%s --config fault=0 --config form=0 --all-configs", common);
     cr_expect_eq(shell_rows("rows.csv")->count, 3);
 }
 

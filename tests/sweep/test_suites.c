@@ -28,6 +28,7 @@ Test(suites, the_built_in_ones_have_their_shapes_for_each_problem) {
         int counts[FP4_PROBLEM_COUNT];
     } expected[] = {{"contest", {6, 4, 3}},
                     {"contest-tests", {4, 9, 0}},
+                    {"large", {1, 1, 1}},
                     {"LLM", {5, 3, 2}},
                     {"edges", {9, 11, 11}}};
     for (int i = 0; i < FP4_COUNT(expected); i++) {
