@@ -1,4 +1,4 @@
-/* The quantizer's speed on one core: quantize [LIBGGML_BASE]
+/* The quantizer's speed on one core, as CSV: quantize [LIBGGML_BASE]
  * Given ggml's shared library, it also times that one's MXFP4 quantizer on the same values. */
 #include <dlfcn.h>
 #include <math.h>
@@ -7,9 +7,11 @@
 #include <time.h>
 
 #include "experiments/data/random.h"
+#include "experiments/results/stamp.h"
 #include "kernels/cpu/host.h"
 #include "reference/fp4lab.h"
 #include "reference/simd/simd.h"
+#include "reference/text/csv.h"
 
 enum { SIDE = 4096, COUNT = SIDE * SIDE, RUNS = 15 };
 
@@ -40,7 +42,18 @@ static void fill(buffers *b) {
 }
 
 static void print_rate(fp4_dtype type, double best) {
-    printf(" %.2f |", COUNT * (double)fp4_dtype_size(type) / best / 1e9);
+    printf("%.2f,", COUNT * (double)fp4_dtype_size(type) / best / 1e9);
+}
+
+static void print_conditions(void) {
+    fp4_device cpu = {0};
+    char text[1024];
+    fp4_cpu_describe(&cpu);
+    (void)snprintf(
+        text, sizeof text,
+        "GB/s of input on one core of %s (%s, %s, commit %s): %dx%d normal values, best of %d.",
+        cpu.name, fp4_isa_name(fp4_isa_best()), cpu.compiler, fp4_build_commit(), SIDE, SIDE, RUNS);
+    fp4_csv_write_text(stdout, text);
 }
 
 /* The recipes take turns, so that a busy spell on the machine cannot spoil all the runs of one. */
@@ -60,9 +73,11 @@ static fp4_status time_recipes(buffers *b, fp4_error *error) {
         best[i] = fmin(best[i], seconds() - start);
     }
     for (int recipe = 0; recipe < FP4_RECIPE_COUNT; recipe++) {
-        printf("| `%s` |", fp4_recipe_name((fp4_recipe)recipe));
+        printf("%s,", fp4_recipe_name((fp4_recipe)recipe));
         for (int type = 0; type < TYPES; type++)
             print_rate((fp4_dtype)type, best[recipe * TYPES + type]);
+        if (recipe == 0)
+            print_conditions();
         printf("\n");
     }
     return FP4_OK;
@@ -80,19 +95,15 @@ static fp4_status time_ggml(buffers *b, const char *path, fp4_error *error) {
         quantize(b->f32, b->output, COUNT);
         best = fmin(best, seconds() - start);
     }
-    printf("| ggml, MXFP4 | | |");
+    printf("ggml MXFP4,,,");
     print_rate(FP4_F32, best);
     printf("\n");
     return FP4_OK;
 }
 
 static fp4_status time_all(buffers *b, const char *ggml, fp4_error *error) {
-    fp4_device cpu = {0};
-    fp4_cpu_describe(&cpu);
     fill(b);
-    printf("GB/s of input on one core of %s (%s, %s): %dx%d normal values, best of %d.\n\n"
-           "| quantizer | bf16 | f16 | f32 |\n|---|--:|--:|--:|\n",
-           cpu.name, fp4_isa_name(fp4_isa_best()), cpu.compiler, SIDE, SIDE, RUNS);
+    printf("quantizer,bf16,f16,f32,conditions\n");
     FP4_TRY(time_recipes(b, error));
     return ggml ? time_ggml(b, ggml, error) : FP4_OK;
 }

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 
 import torch
+import torchao
 from torchao.prototype.mx_formats.mx_tensor import to_mx
 from torchao.prototype.mx_formats.nvfp4_tensor import nvfp4_quantize
 
@@ -29,9 +30,11 @@ def rate(quantize: Callable[[torch.Tensor], object], dtype: torch.dtype) -> floa
 def main() -> None:
     torch.set_num_threads(1)
     torch.manual_seed(1)
+    conditions = f'"torchao {torchao.__version__} in eager mode, best of {RUNS}."'
     for name, quantize in QUANTIZERS.items():
         bf16, f32 = rate(quantize, torch.bfloat16), rate(quantize, torch.float32)
-        print(f"| torchao, {name} | {bf16:.2f} | | {f32:.2f} |")
+        print(f"torchao {name},{bf16:.2f},,{f32:.2f},{conditions}")
+        conditions = ""
 
 
 if __name__ == "__main__":

@@ -73,14 +73,16 @@ static fp4_status read_kind(const request *asked, fp4_marker *marker, fp4_error 
     if (asked->pick && strcmp(asked->pick, "best") != 0 && strcmp(asked->pick, "default") != 0)
         return fp4_fail(error, FP4_INVALID, "pick is default or best, not '%s'", asked->pick);
     *marker = (fp4_marker){.table = asked->table, .file = asked->file};
-    if (asked->table && strcmp(asked->table, "quantizers") == 0) {
+    if (asked->table &&
+        (strcmp(asked->table, "quantizers") == 0 || strcmp(asked->table, "file") == 0)) {
         marker->csv = asked->csv;
-        return asked->csv ? FP4_OK : fp4_fail(error, FP4_INVALID, "table=quantizers needs csv=");
+        return asked->csv ? FP4_OK
+                          : fp4_fail(error, FP4_INVALID, "table=%s needs csv=", asked->table);
     }
     if (asked->table && find_table(asked->table) == FP4_COUNT(tables))
         return fp4_fail(error, FP4_INVALID,
                         "the tables are headline, ladder, summary, times, configs, verdicts, "
-                        "machine and quantizers, not '%s'",
+                        "machine, quantizers and file, not '%s'",
                         asked->table);
     if (asked->table)
         return FP4_OK;

@@ -9,8 +9,7 @@ typedef struct fp4_marker {
     const char *table; /* NULL for a figure */
     fp4_figure figure;
     const char *file; /* the figure's, from the page's folder */
-    const char
-        *csv; /* for accuracy and quantizers, in place of a selection; from the page's folder */
+    const char *csv;  /* in place of a selection; from the page's folder */
     fp4_selection selection;
 } fp4_marker;
 

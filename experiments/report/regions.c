@@ -7,6 +7,7 @@
 #include "experiments/files/output.h"
 #include "experiments/report/accuracy.h"
 #include "experiments/report/marker.h"
+#include "experiments/report/plain_table.h"
 #include "experiments/report/quantizers.h"
 #include "reference/text/text.h"
 
@@ -99,8 +100,11 @@ static fp4_status put_table(refresh *job, const fp4_marker *marker, fp4_page *pa
                             fp4_error *error) {
     if (!marker->csv)
         return fp4_marker_table(marker, page, &job->pool, error);
-    const char *folder = beside_page(job, marker->csv, error);
-    return folder ? fp4_quantizers_tables(folder, page, error) : FP4_NO_MEMORY;
+    const char *path = beside_page(job, marker->csv, error);
+    if (!path)
+        return FP4_NO_MEMORY;
+    return strcmp(marker->table, "file") == 0 ? fp4_plain_table(path, page, error)
+                                              : fp4_quantizers_tables(path, page, error);
 }
 
 /* Moves past a line. If it is a marker, `*words` is a copy of what it says, and otherwise NULL. */

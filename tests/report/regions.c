@@ -142,3 +142,13 @@ Test(regions, a_bad_marker_is_named_and_the_page_is_kept) {
     cr_expect_eq(refresh(0), FP4_INVALID);
     EXPECT_TEXT(fixture_error.text, "line 1: the region has no");
 }
+
+Test(regions, a_file_is_shown_cell_for_cell_with_its_conditions_after_it) {
+    shell_write("t.csv",
+                "name,GB/s,conditions\nours,5.3,\"One core, best of 15.\"\n\ntheirs,,Eager.\n");
+    EXPECT_TEXT(region("table=file csv=t.csv"),
+                "| ours | 5.3 |\n| theirs |  |\n\nOne core, best of 15. Eager.\n");
+    shell_write("t.csv", "name,GB/s\nours\n");
+    cr_expect_eq(refresh_marker("table=file csv=t.csv"), FP4_INVALID);
+    EXPECT_TEXT(fixture_error.text, "t.csv: line 2 has 1 cells, not 2");
+}
