@@ -1,5 +1,6 @@
 // Records single steps of a Hopper card's matrix unit at the ends of f32's range, for
 // tests/golden/hopper-steps. Usage: record_tensor_core FOLDER
+#include <algorithm>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -116,8 +117,8 @@ struct Drawing {
     // The exponent is split at random, so that operands are subnormal at times.
     void product(Operands &step, int i, int exponent, float a, float b) {
         int least = type == FP4_F16 ? -24 : -133, most = type == FP4_F16 ? 15 : 127;
-        exponent = max(exponent, 2 * least);
-        int first = between(max(least, exponent - most), min(most, exponent - least));
+        exponent = std::max(exponent, 2 * least);
+        int first = between(std::max(least, exponent - most), std::min(most, exponent - least));
         set(step, i, ldexpf(a, first), ldexpf(b, exponent - first));
     }
     void any_product(Operands &step, int i, int exponent, float with_sign) {
@@ -185,7 +186,7 @@ static float draw_step(Drawing &draw, const Kind &kind, Operands &step) {
 
 static void require(bool condition, const char *cause) {
     if (!condition) {
-        fprintf(stderr, "record_tensor_core: %s\n", cause);
+        (void)fprintf(stderr, "record_tensor_core: %s\n", cause);
         exit(1);
     }
 }
@@ -196,7 +197,7 @@ static void require(cudaError_t status) {
 
 static void save(const char *folder, fp4_dtype type, const char *part, fp4_array array) {
     char path[4096];
-    snprintf(path, sizeof path, "%s/%s.%s.npy", folder, fp4_dtype_name(type), part);
+    (void)snprintf(path, sizeof path, "%s/%s.%s.npy", folder, fp4_dtype_name(type), part);
     fp4_outputs outputs = {};
     fp4_error error = {};
     fp4_status status = fp4_make_directories(folder, &error);

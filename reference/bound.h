@@ -2,6 +2,8 @@
 #ifndef FP4_REFERENCE_BOUND_H
 #define FP4_REFERENCE_BOUND_H
 
+#include <math.h>
+
 #include "reference/matrix.h"
 
 FP4_BEGIN_C
@@ -12,7 +14,7 @@ typedef struct fp4_interval {
 } fp4_interval;
 
 static inline int fp4_interval_holds(fp4_interval bound, float value) {
-    return bound.low != bound.low ? value != value : value >= bound.low && value <= bound.high;
+    return isnan(bound.low) ? isnan(value) : value >= bound.low && value <= bound.high;
 }
 
 /* One interval for each output, row-major. It holds the exact output. */
