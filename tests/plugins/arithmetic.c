@@ -85,11 +85,11 @@ static void round_again(const fp4_matrix *a, const uint16_t *values, float nudge
 }
 
 static fp4_status misquantize(const kernel *how, uint8_t *data, fp4_matrix *a, fp4_error *error) {
-    uint8_t *scales = data + (a->scales - a->data);
     if (how->fault == TIE_RULE)
         round_again(a, how->a_bf16, how->form ? 0.9999F : 1.0001F, data);
     if (how->fault != SCALE_RULE)
         return FP4_OK;
+    uint8_t *scales = data + a->rows * a->cols / 2;
     if (how->form == 0)
         return fp4_quantize(FP4_MX_FLOOR, &(fp4_floats){FP4_BF16, a->rows, a->cols, how->a_bf16},
                             NULL, data, scales, a, 1, error);
