@@ -9,6 +9,13 @@
 
 #ifdef __CUDACC__
 #define FP4_ANYWHERE static inline __host__ __device__
+#elif defined(__HIP__)
+/* Without ROCm's headers, the C library's functions exist only on the host. */
+#define FP4_ANYWHERE static inline __attribute__((host, device))
+#define fmaf __builtin_fmaf
+#define fmaxf __builtin_fmaxf
+#define fabsf __builtin_fabsf
+#define memcpy __builtin_memcpy
 #else
 #define FP4_ANYWHERE static inline
 #endif
