@@ -20,10 +20,16 @@ typedef struct schedule {
 
 fp4_error fp4_describe_device(const fp4_device *device) {
     fp4_error line;
-    fp4_fail(&line, FP4_OK, "%s: %s, %d %s, %.4g MiB of cache%s%s%s", device->runtime->target,
+    if (device->is_model) {
+        fp4_fail(&line, FP4_OK, "%s: %s (a model, so there are no times)%s%s",
+                 device->runtime->target, device->name, *device->driver ? "; " : "",
+                 device->driver);
+        return line;
+    }
+    fp4_fail(&line, FP4_OK, "%s: %s, %d %s, %.4g MiB of cache%s%s", device->runtime->target,
              device->name, device->units, fp4_is_host(device) ? "threads" : "multiprocessors",
              (double)device->cache_bytes / (1 << 20), *device->driver ? ", driver " : "",
-             device->driver, device->is_model ? " (a model, so there are no times)" : "");
+             device->driver);
     return line;
 }
 
@@ -60,7 +66,8 @@ static fp4_status open_target(schedule *all, int index, fp4_error *error) {
     return all->observer->notify(all->observer->context, &event, error);
 }
 
-/* Variants without a device are left out, unless they were asked for: those get skipped rows. */
+/* Variants without a device are left out, unless they were asked for: those get skipped rows.
+ * For timing, a model is no device. */
 static fp4_status open_targets(schedule *all, fp4_error *error) {
     unsigned tried = 0;
     int64_t kept = 0;
@@ -70,8 +77,9 @@ static fp4_status open_targets(schedule *all, fp4_error *error) {
         if (!(tried >> index & 1))
             FP4_TRY(open_target(all, index, error));
         tried |= 1U << index;
-        if (all->targets[index].arena.device || all->sweep->request.pattern_count > 0 ||
-            entry.listing->plugin >= 0)
+        const fp4_device *device = all->targets[index].arena.device;
+        int serves = device && !(device->is_model && all->sweep->request.protocols);
+        if (serves || all->sweep->request.pattern_count > 0 || entry.listing->plugin >= 0)
             all->entries.items[kept++] = entry;
     }
     all->entries.count = kept;
