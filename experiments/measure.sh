@@ -18,6 +18,10 @@ if ! "$fp4lab" list | grep "^  $target: " | grep -qv 'no device'; then
     echo "measure.sh: no $target device here, or none in this build; 'fp4lab list' says which" >&2
     exit 3
 fi
+# A model gives no times, and is too slow for more than the edges.
+if "$fp4lab" list | grep -q "^  $target: .*(a model"; then
+    depth=model
+fi
 build=$(cksum <"$fp4lab")
 parts=$(dirname "$fp4lab")/measure/$target-$depth-${build%% *}
 mkdir -p "$parts" "$folder" || exit 2
@@ -49,6 +53,7 @@ part() {
 
 all="*/$target/*"
 case $depth-$target in
+model-*) ;;
 quick-cpu)
     # The NVFP4 shapes take a CPU minutes, so each problem has only its smallest.
     part bench --variant 'mxfp4-mm/cpu/*' --suite contest
