@@ -1,0 +1,79 @@
+# The cdna4 target. A .hip file is compiled for gfx950, where there is a compiler for that, and by
+# g++ for its descriptor and its model. That second object holds the code object of the first.
+ifneq ($(filter cdna4,$(TARGETS)),)
+
+# The first clang that can link an FP4 conversion: ROCm's, or Debian's.
+ifeq ($(origin HIP_CLANG),undefined)
+HIP_CLANG := $(shell sh mk/hip-clang.sh)
+endif
+
+HIP_FLAGS = -x hip -std=c++20 -I. --offload-arch=gfx950 -nogpuinc -nogpulib --offload-device-only
+# Vectors alias bytes and words, and memcpy in place of a loop would hide accesses from the model.
+MODEL_FLAGS = -x c++ -std=c++20 -O2 -g1 -fPIC -I. -Ikernels/cdna4/include -fsanitize=thread \
+    -ffp-contract=off -fno-strict-aliasing -fno-tree-loop-distribute-patterns -fno-exceptions \
+    -Wall -Wno-psabi $(WERROR)
+compile_gfx950 = $(HIP_CLANG) $(HIP_FLAGS) -O3 -ffp-contract=off -fno-strict-aliasing \
+    --no-gpu-bundle-output -Wall $(WERROR)
+compile_model = $(MODEL_CXX) $(MODEL_FLAGS) --param tsan-instrument-func-entry-exit=0
+HIP_RELEASE := $(if $(HIP_CLANG),clang $(shell $(HIP_CLANG) -dumpversion))
+HIP_SOURCES = $(filter %.hip,$(LIBRARY))
+
+$(CUDA_BUILD)/flags/hip: FORCE
+	$(call record,$(compile_gfx950) $(HIP_RELEASE) $(compile_model))
+
+HIP_NEEDS = $(CUDA_BUILD)/flags/hip $(wildcard kernels/*.h kernels/cdna4/*.h* kernels/cdna4/*/*.h)
+$(CUDA_BUILD)/%.hsaco: %.hip $(HIP_NEEDS)
+	@mkdir -p $(@D)
+	$(call say,GFX950,$<) $(compile_gfx950) $< -o $@
+
+$(CUDA_BUILD)/%.hip.o: %.hip $(CUDA_BUILD)/flags/hip $(if $(HIP_CLANG),$(CUDA_BUILD)/%.hsaco)
+	@mkdir -p $(@D)
+	$(call say,MODEL,$<) $(compile_model) $(DEFINES) -DFP4_HIP_RELEASE='"$(HIP_RELEASE)"' \
+	    $(if $(HIP_CLANG),-DFP4_CODE_OBJECT='"$(@:.hip.o=.hsaco)"') -MMD -MP -c $< -o $@
+.SECONDARY: $(HIP_SOURCES:%.hip=$(CUDA_BUILD)/%.hsaco)
+
+.PHONY: gfx950
+## gfx950: the registers and instruction counts of the cdna4 kernels
+gfx950: $(CUDA_BUILD)/gfx950.md
+	@cat $<
+$(CUDA_BUILD)/gfx950.md: mk/gfx950.sh $(patsubst %.hip,$(CUDA_BUILD)/%.hsaco,$(filter %.hip,$(VARIANTS)))
+	@sh $< $(HIP_CLANG) $(filter %.hsaco,$^) >$@
+
+# A plugin for the model. It is linked without the sanitizer, whose calls it answers itself.
+model_plugin = $(compile_model) -c $1 -o $@.o && $(CC) -shared $@.o -lm -o $@ && rm $@.o
+MODEL_HEADERS = $(HIP_NEEDS) $(wildcard kernels/cdna4/model/*.hpp kernels/cdna4/include/hip/*.h)
+$(BUILD)/%.so: %.hip $(MODEL_HEADERS)
+	@mkdir -p $(@D)
+	$(call say,MODEL,$<) $(call model_plugin,$<)
+
+# For the tests: kernels for the model alone, the example as it is and with one fault each, a
+# stand-in for the HIP runtime, and the table above.
+$(CUDA_BUILD)/tests/%.hip.o: tests/%.hip $(CUDA_BUILD)/flags/hip
+	@mkdir -p $(@D)
+	$(call say,MODEL,$<) $(compile_model) -MMD -MP -c $< -o $@
+
+plant.nothing =
+plant.layout = s|lane / 16 \* 4 + i|lane / 16 + 4 * i|
+plant.bounds = s|if (row < shape.m)|if (row < shape.m + 16)|
+plant.barrier = s|__syncthreads();||
+HIP_PLUGIN_DIR = $(BUILD)/tests/plugins/cdna4
+HIP_PLUGINS = $(patsubst %,$(HIP_PLUGIN_DIR)/%.so,nothing layout bounds barrier)
+$(HIP_PLUGINS): $(HIP_PLUGIN_DIR)/%.so: examples/hip_plugin.hip $(MODEL_HEADERS)
+	@mkdir -p $(@D) && sed '$(plant.$*)' $< >$(@:.so=.cpp)
+	$(call say,MODEL,$@) $(call model_plugin,$(@:.so=.cpp))
+
+$(HIP_PLUGIN_DIR)/lib/libamdhip64.so.7: tests/plugins/cdna4/hip.c $(BUILD)/flags/c
+	@mkdir -p $(@D)
+	$(call say,CC,$<) $(compile_c) -shared $(LDFLAGS) $< -o $@
+
+$(HIP_PLUGIN_DIR)/gfx950.md: $(CUDA_BUILD)/gfx950.md
+	@mkdir -p $(@D) && cp $< $@
+
+$(BUILD)/tests/run: | $(HIP_PLUGINS) $(HIP_PLUGIN_DIR)/lib/libamdhip64.so.7 \
+    $(if $(HIP_CLANG),$(HIP_PLUGIN_DIR)/gfx950.md)
+
+ifneq ($(filter gfx950 $(if $(CI),test),$(MAKECMDGOALS)),)
+$(if $(HIP_CLANG),,$(error no compiler for gfx950 was found; 'make setup test' installs one))
+endif
+
+endif
