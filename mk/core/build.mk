@@ -1,21 +1,26 @@
 # The library, the command and the test runner, from the files that are there.
 
-find = $(sort $(shell find $1 -name '*.c' -o -name '*.cu'))
-objects = $(patsubst %.c,$(BUILD)/%.c.o,$(patsubst %.cu,$(CUDA_BUILD)/%.cu.o,$1))
+find = $(sort $(shell find $1 -name '*.c' -o -name '*.cu' -o -name '*.hip'))
+objects = $(patsubst %.c,$(BUILD)/%.c.o,$(patsubst %.cu,$(CUDA_BUILD)/%.cu.o,$(patsubst \
+    %.hip,$(CUDA_BUILD)/%.hip.o,$1)))
 symbol = fp4_$(subst -,_,$(subst /,_,$(basename $(1:variants/%=%))))
 quote = '$(subst ','\'',$1)'
 
 # Ends a recipe that wrote $@.new. The file keeps its date unless its text changed.
 replace = { cmp -s $@.new $@ && rm $@.new || mv $@.new $@; }
 
-VARIANTS := $(sort $(foreach t,$(TARGETS),$(wildcard variants/*/$t/*.c variants/*/$t/*.cu)))
+VARIANTS := $(sort $(foreach t,$(TARGETS),$(wildcard $(addprefix variants/*/$t/*.,c cu hip))))
 COMMAND := $(wildcard experiments/cli/*.c)
 LIBRARY := $(call find,reference) $(wildcard kernels/*.c variants/*.c) $(VARIANTS) \
     $(foreach t,$(TARGETS),$(call find,kernels/$t)) \
+    $(if $(filter cdna4,$(TARGETS)),$(call find,kernels/model)) \
     $(filter-out $(COMMAND),$(call find,experiments))
 TESTS := $(filter-out tests/plugins/%,$(call find,tests))
+ifeq ($(filter cdna4,$(TARGETS)),)
+TESTS := $(filter-out tests/kernels/cdna4/%,$(TESTS))
+endif
 ifeq ($(filter hopper,$(TARGETS)),)
-TESTS := $(foreach t,$(filter %.c,$(TESTS)),$(if $(findstring /hopper/,$t),,$t))
+TESTS := $(foreach t,$(filter-out %.cu,$(TESTS)),$(if $(findstring /hopper/,$t),,$t))
 endif
 
 # A fragment adds a generated source by naming its object as a prerequisite of the archive.

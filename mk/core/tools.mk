@@ -70,3 +70,15 @@ CUDA_INCLUDE := $(firstword $(wildcard $(CUDA_ROOT)/include $(CUDA_ROOT)/targets
 FP4_LDLIBS += $(addprefix -L,$(firstword $(dir $(wildcard \
     $(foreach d,lib64 lib targets/*/lib,$(CUDA_ROOT)/$d/libcudart_static.a))))) -lcudart_static -lrt
 endif
+
+# The cdna4 target needs g++ for its model. 'demo' leaves it out unless it is already built.
+ifeq ($(origin MODEL_CXX),undefined)
+ifneq ($(filter-out demo,$(or $(MAKECMDGOALS),all))$(wildcard $(CUDA_BUILD)/flags/hip),)
+MODEL_CXX := $(shell command -v g++)
+ifeq ($(MODEL_CXX)$(filter setup clean help,$(MAKECMDGOALS)),)
+$(if $(CI),$(error the cdna4 target needs g++ (MODEL_CXX= leaves it out on purpose)))
+$(info The cdna4 target is left out: g++ was not found.)
+endif
+endif
+endif
+TARGETS += $(if $(MODEL_CXX),cdna4)
