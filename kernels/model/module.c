@@ -9,9 +9,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+/* The ELF ABI's way to a module's thread-local variables, from its number and an offset. The
+ * loader's dlpi_tls_data stays NULL for a small library on Arm, whose code never asks this. */
+void *locals_of(const size_t module_and_offset[2]) __asm__("__tls_get_addr");
+
 typedef struct search {
     uintptr_t code;
     fp4_module found;
+    size_t number;
 } search;
 
 static int visit(struct dl_phdr_info *info, size_t size, void *context) {
@@ -23,20 +28,22 @@ static int visit(struct dl_phdr_info *info, size_t size, void *context) {
         if (part->p_type == PT_LOAD) {
             module.start = module.bytes ? module.start : module.base + part->p_vaddr;
             module.bytes = module.base + part->p_vaddr + part->p_memsz - module.start;
-        } else if (part->p_type == PT_TLS && info->dlpi_tls_data) {
-            module.locals = (uintptr_t)info->dlpi_tls_data;
+        } else if (part->p_type == PT_TLS) {
             module.locals_bytes = part->p_memsz;
         }
     }
     if (job->code - module.start >= module.bytes)
         return 0;
     job->found = module;
+    job->number = info->dlpi_tls_modid;
     return 1;
 }
 
 fp4_module fp4_module_of(const void *code) {
     search job = {.code = (uintptr_t)code};
     (void)dl_iterate_phdr(visit, &job);
+    if (job.found.locals_bytes)
+        job.found.locals = (uintptr_t)locals_of((size_t[]){job.number, 0});
     return job.found;
 }
 

@@ -77,7 +77,7 @@ void fp4_wave_check_access(fp4_wave_lane *lane, uintptr_t address, uintptr_t byt
     for (int64_t i = 0; i < block->allocation_count; i++)
         if (lies_in_span(&one, block->allocations[i]))
             return;
-    if (!module->path) /* only now is the thread sure to have its thread-local variables */
+    if (!module->path) /* most blocks never need it */
         block->module = fp4_module_of(code);
     if (lies_in(&one, module->locals, module->locals_bytes)) {
         if (!lies_in(&one, module->locals, FP4_WAVE_LDS_BYTES))
