@@ -12,11 +12,11 @@ constexpr int DIRECT_ROWS = 2; // tiles of 16 weight rows in a warp
 
 // A lane's piece in a step. Past the end of K, where it is not `live`, every load gives zeros.
 struct PieceIndex {
-    int index;
+    int step, index;
     bool live;
 
     FP4_DEVICE PieceIndex(const Call &call, int step)
-        : index(4 * step + quad_lane()), live(32 * index < call.k) {}
+        : step(step), index(4 * step + quad_lane()), live(32 * index < call.k) {}
 
     template <class T>
     FP4_DEVICE T load(const void *base, int64_t offset) const {
@@ -40,13 +40,18 @@ FP4_DEVICE Piece load_plain_mx(const Call &call, const fp4_operand &from, int ro
             load_plain_mx_scale(call, from.scales, row, at)};
 }
 
+// A shuffled offset is the lane's, which leaves the loop, plus the step's, which all lanes share.
+
 FP4_DEVICE uint4 load_shuffled_codes(const Call &call, int col, PieceIndex at) {
-    return at.load<uint4>(call.args.b[0].shuffled_data, aiter_weight_offset(col, at.index, call.k));
+    return at.load<uint4>(call.args.b[0].shuffled_data +
+                              aiter_weight_offset(col, quad_lane(), call.k),
+                          aiter_weight_offset(0, 4 * at.step, 0));
 }
 
 FP4_DEVICE uint32_t load_shuffled_mx_scale(const Call &call, int col, PieceIndex at) {
-    return at.load<uint8_t>(call.args.b[0].shuffled_scales,
-                            aiter_scale_offset(col, at.index, call.k));
+    return at.load<uint8_t>(call.args.b[0].shuffled_scales +
+                                aiter_scale_offset(col, quad_lane(), call.k),
+                            aiter_scale_offset(0, 4 * at.step, 0));
 }
 
 FP4_DEVICE Piece load_shuffled_mx(const Call &call, int col, PieceIndex at) {

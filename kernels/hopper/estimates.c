@@ -77,6 +77,7 @@ double fp4_pipeline_clocks(const fp4_plan *plan, const fp4_tiling *tiling, int f
     double adding = tiling->warp_parts * tiling->block_parts > 1 ? 0.16 * tiling->warp_parts : 0;
     double ending = 1100 + 1300 * tiling->clustered +
                     unit.together * tiling->tokens * 16 * tiling->col_warps * (storing + adding);
+    /* Data that does not fold pays for the attempt, so folding has to win clearly. */
     return (start + slower(steps, weight_bytes(plan) / 15) + unit.waves * ending) *
-           (unit.has_room ? 1.04 : 1);
+           (unit.has_room ? 1.04 : 1) * (folds ? 1.1 : 1);
 }
