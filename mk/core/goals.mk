@@ -18,7 +18,8 @@ demo: $(BUILD)/fp4lab $(BUILD)/tests/plugins/broken-example.so
 
 ## test: run the tests; TESTFLAGS="--filter 'results/*'" runs some
 test: $(BUILD)/tests/run $(BUILD)/fp4lab
-	@FP4LAB=$(BUILD)/fp4lab $(BUILD)/tests/run $(TESTFLAGS)
+	@FP4LAB=$(BUILD)/fp4lab $(BUILD)/tests/run --tap=$(BUILD)/tests/last.tap $(TESTFLAGS); \
+	status=$$?; sh mk/skipped.sh $(BUILD)/tests/last.tap; exit $$status
 
 # Criterion exits 0 after a leak unless the sanitizer aborts, and the CUDA driver maps memory in
 # ASan's shadow gap. Sanitizers cannot see into the CUDA objects, so those are shared.
