@@ -20,11 +20,14 @@ $(PLUGIN_DIR)/%.so: tests/plugins/%.c $(PLUGIN_NEEDS)
 
 $(BUILD)/tests/run: | $(PLUGINS)
 
-# The CUDA example, built as its first lines say, but for every card.
+# The CUDA example and its broken twin, built as the example's first lines say, but for every card.
 ifneq ($(filter hopper,$(TARGETS)),)
-$(PLUGIN_DIR)/cuda-example.so: examples/cuda_plugin.cu $(shell sh mk/includes.sh examples/cuda_plugin.cu)
+CUDA_PLUGINS = $(PLUGIN_DIR)/cuda-example.so $(PLUGIN_DIR)/cuda-faults.so
+$(PLUGIN_DIR)/cuda-example.so: private SOURCE = examples/cuda_plugin.cu
+$(PLUGIN_DIR)/cuda-faults.so: private SOURCE = tests/plugins/cuda_faults.cu
+$(CUDA_PLUGINS): tests/plugins/cuda_faults.cu $(shell sh mk/includes.sh tests/plugins/cuda_faults.cu)
 	@mkdir -p $(@D)
-	$(call say,NVCC,$<) $(NVCC) -arch=sm_80 -shared -Xcompiler -fPIC -I. \
-	    $(if $(WERROR),-Werror all-warnings) $< -o $@
-$(BUILD)/tests/run: | $(PLUGIN_DIR)/cuda-example.so
+	$(call say,NVCC,$(SOURCE)) $(NVCC) -arch=sm_80 -shared -Xcompiler -fPIC -I. \
+	    $(if $(WERROR),-Werror all-warnings) $(SOURCE) -o $@
+$(BUILD)/tests/run: | $(CUDA_PLUGINS)
 endif

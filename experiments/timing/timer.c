@@ -69,12 +69,25 @@ static fp4_status queue_calls(void *context, fp4_error *error) {
     return FP4_OK;
 }
 
+/* A kernel that launches on a stream of its own escapes the recording, and runs at once. That work
+ * is drained here, or it would land in the outputs of the next kernel and be held against it. */
+static fp4_status record_calls(fp4_timer *timer, void **graph, fp4_error *error) {
+    fp4_device *device = timer->bank->arena->device;
+    FP4_TRY(device->runtime->record(device, queue_calls, timer, graph, error));
+    fp4_status status = device->runtime->finish(device, error);
+    if (status != FP4_OK) {
+        device->runtime->discard(device, *graph);
+        *graph = NULL;
+    }
+    return status;
+}
+
 /* Gives the time of the last of `runs`. */
 static fp4_status time_new_graph(fp4_timer *timer, int runs, double *microseconds,
                                  fp4_error *error) {
     fp4_device *device = timer->bank->arena->device;
     void *graph = NULL;
-    FP4_TRY(device->runtime->record(device, queue_calls, timer, &graph, error));
+    FP4_TRY(record_calls(timer, &graph, error));
     fp4_status status = FP4_OK;
     for (int i = 0; i < runs && status == FP4_OK; i++)
         status = device->runtime->time_graph(device, graph, 1, microseconds, error);
@@ -86,8 +99,11 @@ fp4_status fp4_timer_run(fp4_timer *timer, int *next_set, double *microseconds, 
     fp4_device *device = timer->bank->arena->device;
     timer->first = timer->graph ? 0 : *next_set;
     *next_set = (timer->first + timer->calls) % timer->bank->sets;
-    if (timer->protocol == FP4_SINGLE)
-        return device->runtime->time_cold(device, queue_calls, timer, microseconds, error);
+    if (timer->protocol == FP4_SINGLE) {
+        FP4_TRY(device->runtime->time_cold(device, queue_calls, timer, microseconds, error));
+        return device->runtime->finish(device,
+                                       error); /* drains other streams, as record_calls does */
+    }
     FP4_TRY(timer->graph ? device->runtime->time_graph(device, timer->graph, 1, microseconds, error)
                          : time_new_graph(timer, 1, microseconds, error));
     *microseconds /= timer->calls;
@@ -121,7 +137,7 @@ fp4_status fp4_timer_start(fp4_timer *timer, fp4_protocol protocol, const fp4_ba
         return FP4_OK;
     }
     timer->calls = bank->sets * (int)ceil(SHORTEST_SAMPLE_US / (call_us * bank->sets));
-    FP4_TRY(device->runtime->record(device, queue_calls, timer, &timer->graph, error));
+    FP4_TRY(record_calls(timer, &timer->graph, error));
     return device->runtime->time_graph(device, timer->graph, 1, &call_us, error);
 }
 
