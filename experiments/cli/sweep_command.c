@@ -16,14 +16,14 @@
 enum { EAGERLY_SAVED_ROWS = 500 };
 static const double SAVE_SECONDS = 2, TERMINAL_PROGRESS_SECONDS = 1, LOG_PROGRESS_SECONDS = 15;
 
-typedef struct session {
+typedef struct sweep_run {
     fp4_sweep_table table;
     fp4_rows rows, trials;
     int64_t saved;        /* how many rows the CSV file has */
     fp4_store_path tuned; /* the table that tune wrote last */
     int has_failed, is_terminal, shows_progress;
     double start, next_save, next_progress;
-} session;
+} sweep_run;
 
 static volatile sig_atomic_t stop_signal;
 
@@ -43,14 +43,14 @@ static void catch_signals(void) {
     }
 }
 
-static void clear_progress(session *run) {
+static void clear_progress(sweep_run *run) {
     if (run->shows_progress)
         (void)fputs("\r\033[K", stderr);
     run->shows_progress = 0;
 }
 
 /* On a terminal, one line that is rewritten. In a log, a line now and then. */
-static void show_progress(session *run, double now) {
+static void show_progress(sweep_run *run, double now) {
     if (now < run->next_progress || run->rows.count >= run->table.extent.rows)
         return;
     clear_progress(run);
@@ -60,15 +60,15 @@ static void show_progress(session *run, double now) {
     run->next_progress = now + (run->is_terminal ? 0 : LOG_PROGRESS_SECONDS);
 }
 
-static int tunes(const session *run) {
+static int tunes(const sweep_run *run) {
     return run->table.options->mode == FP4_MODE_TUNE;
 }
 
-static const fp4_rows *csv_rows(const session *run) {
+static const fp4_rows *csv_rows(const sweep_run *run) {
     return tunes(run) ? &run->trials : &run->rows;
 }
 
-static fp4_status save(session *run, fp4_error *error) {
+static fp4_status save(sweep_run *run, fp4_error *error) {
     const char *path = run->table.options->csv;
     if (!path || run->saved == csv_rows(run)->count)
         return FP4_OK;
@@ -78,7 +78,7 @@ static fp4_status save(session *run, fp4_error *error) {
 }
 
 /* Keeps the file current, in case this process is killed. A pipe can be written only once. */
-static fp4_status save_now_and_then(session *run, double now, fp4_error *error) {
+static fp4_status save_now_and_then(sweep_run *run, double now, fp4_error *error) {
     const char *path = run->table.options->csv;
     struct stat about;
     if (!path || now < run->next_save || run->saved == csv_rows(run)->count ||
@@ -92,7 +92,7 @@ static fp4_status save_now_and_then(session *run, double now, fp4_error *error) 
 }
 
 /* Of a search's trials, only those that fail are shown. */
-static fp4_status take_row(session *run, const fp4_outcome *outcome, fp4_error *error) {
+static fp4_status take_row(sweep_run *run, const fp4_outcome *outcome, fp4_error *error) {
     const fp4_row *row = &outcome->row;
     if (!outcome->trial || run->table.options->csv)
         FP4_TRY(fp4_rows_append(outcome->trial ? &run->trials : &run->rows, row, error));
@@ -108,7 +108,7 @@ static fp4_status take_row(session *run, const fp4_outcome *outcome, fp4_error *
 }
 
 static fp4_status notify(void *context, const fp4_event *event, fp4_error *error) {
-    session *run = context;
+    sweep_run *run = context;
     if (event->kind != FP4_EVENT_TICK)
         clear_progress(run);
     if (event->kind == FP4_EVENT_NOTICE) {
@@ -153,7 +153,7 @@ static fp4_status adopt_tuning(const fp4_sweep_options *options, fp4_error *erro
     return status;
 }
 
-static fp4_status run_sweep(session *run, fp4_sweep_options *options, fp4_error *error) {
+static fp4_status run_sweep(sweep_run *run, fp4_sweep_options *options, fp4_error *error) {
     fp4_observer observer = {notify, run};
     if (options->csv)
         FP4_TRY(fp4_probe_output(options->csv, error));
@@ -185,7 +185,7 @@ static fp4_status run_sweep(session *run, fp4_sweep_options *options, fp4_error 
 int fp4_sweep_command(int argc, char **argv, fp4_sweep_mode mode, fp4_error *error) {
     fp4_sweep_options *options = NULL;
     fp4_status status = fp4_sweep_options_parse(argc, argv, mode, &options, error);
-    session run = {
+    sweep_run run = {
         .table.options = options, .is_terminal = isatty(STDERR_FILENO), .start = fp4_seconds()};
     run.next_progress =
         run.start + (run.is_terminal ? TERMINAL_PROGRESS_SECONDS : LOG_PROGRESS_SECONDS);
