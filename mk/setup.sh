@@ -8,7 +8,7 @@ CC=${CC:-cc}
 # shellcheck disable=SC2317 # packages.txt calls it
 header() { echo "#include <$1>" | $CC -E -x c -; }
 
-goals=" build $(echo "${*:-test report}" | sed 's/sanitize/test/; s/fuzz-short/fuzz/; s/docs/report/; s/format/lint/') "
+goals=" build $(echo "${*:-test report}" | sed 's/sanitize/test/; s/test-python/test/; s/fuzz-short/fuzz/; s/docs/report/; s/format/lint/') "
 
 missing() {
     while read -r goal package probe; do

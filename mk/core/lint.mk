@@ -13,7 +13,7 @@ endif
 FORMATTED = $(filter %.c %.h %.cu %.cuh %.hip %.hpp,$(LINTED))
 SCRIPTS = $(filter %.sh .ci/run,$(LINTED))
 PYTHON_FILES = $(filter %.py,$(LINTED))
-TYPED = $(foreach f,$(PYTHON_FILES),$(if $(filter test_%,$(notdir $f)),,$f))
+TYPED = $(foreach f,$(filter-out python/%,$(PYTHON_FILES)),$(if $(filter test_%,$(notdir $f)),,$f))
 
 # Headers are checked through the files that include them.
 TIDIED = $(foreach f,$(filter %.c %.cu %.hip,$(LINTED)),$(if $(findstring /hopper/,$f)$(filter %.cu,$f),$(if \
