@@ -1,0 +1,63 @@
+# The Python package: its native files, its tests and its type check.
+.PHONY: python test-python lint-package
+
+NATIVE = $(BUILD)/python/native
+
+## python: the native files of the Python package, which PYTHONPATH=python then finds
+python: $(NATIVE)/libfp4lab.so $(NATIVE)/fp4lab
+
+# Unlike the installed library, this one holds the harness too. It does without safetensors, since a
+# static jansson cannot go into a shared library. The archive supplies the generated objects.
+$(NATIVE)/libfp4lab.so: $(call objects,$(filter-out experiments/files/safetensors/%,$(LIBRARY))) \
+    $(BUILD)/python/absent.o $(BUILD)/stamp.o $(BUILD)/libfp4lab.a mk/exports.map
+	$(call say,LINK,$@) mkdir -p $(@D) && $(CC) -shared $(LDFLAGS) $(filter %.o %.a,$^) \
+	    $(PUBLIC_LDLIBS) -Wl,-Bsymbolic,--version-script=mk/exports.map,--no-undefined -o $@
+
+$(BUILD)/python/absent.o: experiments/files/safetensors/absent.c $(BUILD)/libfp4lab.a
+	$(call say,CC,$<) mkdir -p $(@D) && $(compile_c) -UFP4_HAVE_JANSSON -c $< -o $@
+
+$(NATIVE)/fp4lab: $(BUILD)/fp4lab
+	@mkdir -p $(@D) && cp -f $< $@
+
+# The tests run under PYTHON if that is given, else under python3 if it has their packages, else in
+# an environment of their own.
+ifeq ($(origin PYTHON),undefined)
+ifneq ($(filter test% lint% check-%,$(MAKECMDGOALS)),)
+PYTHON := $(if $(CI),,$(shell python3 -c 'from importlib.util import find_spec as has; \
+    print("python3" * all(map(has, ["numpy", "pytest", "torch"])))' 2>/dev/null))
+endif
+ifeq ($(PYTHON),)
+PYTHON := $(BUILD)/python/venv/bin/python
+PYTHON_READY = $(BUILD)/python/venv/ready
+endif
+endif
+
+# Where the packages cannot be had, CI fails and others go on.
+$(BUILD)/python/venv/ready: python/requirements.txt
+	$(call say,PIP,$<) rm -f $@ && python3 -m venv $(@D) && \
+	    $(@D)/bin/pip -q --disable-pip-version-check install --no-compile -r $< && touch $@ || \
+	    { echo "The packages of $< could not be installed, so what needs them is left out."; \
+	      [ -z "$(CI)" ]; }
+if_python = $(if $(PYTHON_READY),[ ! -f $(PYTHON_READY) ] ||)
+
+pytest = $(if_python) FP4LAB_NATIVE=$(call quote,$(abspath $(NATIVE))) \
+    PYTHONPATH=$(call quote,$(CURDIR)/python) $(PYTHON) -m pytest -q
+
+## test-python: run the Python tests; PYTESTFLAGS='-k layout' runs some
+test-python: python $(PYTHON_READY)
+	@$(pytest) $(PYTESTFLAGS)
+
+# Python cannot load a sanitized library, and TESTFLAGS asks for some of the C tests.
+ifeq ($(TESTFLAGS)$(findstring -fsanitize,$(CFLAGS)),)
+test: test-python
+endif
+
+# The package is checked against the types of NumPy and PyTorch, so where they are installed.
+PACKAGE_FILES = $(filter-out python/tests/%,$(filter python/%,$(PYTHON_FILES)))
+ifneq ($(PACKAGE_FILES),)
+lint-python: lint-package
+lint-package: $(LINT_VENV)/ready $(PYTHON_READY)
+	$(call say,MYPY,$(words $(PACKAGE_FILES)) files) $(if_python) MYPYPATH=python \
+	    $(LINT_VENV)/bin/mypy --strict --ignore-missing-imports --no-error-summary \
+	    --python-executable $(PYTHON) --cache-dir $(BUILD)/lint/mypy-package $(PACKAGE_FILES)
+endif

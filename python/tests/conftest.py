@@ -1,0 +1,19 @@
+import functools
+
+import pytest
+
+
+@functools.cache
+def why_no_card() -> str | None:
+    import torch
+
+    if not torch.cuda.is_available():
+        return "no GPU"
+    if not (8, 0) <= torch.cuda.get_device_capability() <= (9, 0):
+        return "the kernels need sm_80 to sm_90"
+    return None
+
+
+def pytest_runtest_setup(item: pytest.Item) -> None:
+    if item.get_closest_marker("card") and (reason := why_no_card()):
+        pytest.skip(reason)
