@@ -41,7 +41,8 @@ $(CUDA_BUILD)/gfx950.md: mk/gfx950.sh $(patsubst %.hip,$(CUDA_BUILD)/%.hsaco,$(f
 
 # A plugin for the model. It is linked without the sanitizer, whose calls it answers itself.
 model_plugin = $(compile_model) -c $1 -o $@.o && $(CC) -shared $@.o -lm -o $@ && rm $@.o
-MODEL_HEADERS = $(HIP_NEEDS) $(wildcard kernels/cdna4/model/*.hpp kernels/cdna4/include/hip/*.h)
+MODEL_HEADERS = $(HIP_NEEDS) $(wildcard kernels/model/*.h* kernels/cdna4/model/*.hpp \
+    kernels/cdna4/include/hip/*.h)
 $(BUILD)/%.so: %.hip $(MODEL_HEADERS)
 	@mkdir -p $(@D)
 	$(call say,MODEL,$<) $(call model_plugin,$<)

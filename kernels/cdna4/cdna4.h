@@ -14,7 +14,7 @@ typedef struct fp4_cdna4_kernel {
     const char *name;
     const void *code_object; /* for gfx950; NULL if the build had no compiler for that */
     int64_t parameter_bytes;
-    void (*on_model)(fp4_wave_lane *lane, const void *parameters);
+    void (*on_model)(fp4_lane *lane, const void *parameters);
 } fp4_cdna4_kernel;
 
 /* Opening the first gives a device whose runtime is one of the others. */

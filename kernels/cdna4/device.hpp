@@ -86,7 +86,7 @@ FP4_DEVICE void barrier(FP4_SITE) {
 }
 
 FP4_UNWATCHED inline uint16_t to_f16(float value) {
-    return model::running->services->to_f16(value);
+    return model::wave_services()->to_f16(value);
 }
 
 FP4_DEVICE uint16_t to_bf16(float value) {

@@ -1,16 +1,10 @@
-/* One block of a launch on the model, and the thread of the host that runs it. */
+/* One block of a launch on the wavefront model. */
 #ifndef FP4_KERNELS_CDNA4_MODEL_BLOCK_H
 #define FP4_KERNELS_CDNA4_MODEL_BLOCK_H
 
 #include "kernels/cdna4/model/interface.h"
+#include "kernels/model/block.h"
 #include "kernels/model/module.h"
-#include "kernels/model/scheduler.h"
-
-typedef struct fp4_wave_fault {
-    fp4_status status;
-    fp4_error what;
-    const void *code; /* the access, if `what` does not name a line yet */
-} fp4_wave_fault;
 
 /* The last accesses to a byte of LDS. A period is the time between two barriers. */
 typedef struct fp4_lds_history {
@@ -19,11 +13,8 @@ typedef struct fp4_lds_history {
     uint8_t was_atomic;
 } fp4_lds_history;
 
-typedef struct fp4_wave_block fp4_wave_block;
-
 typedef struct fp4_wave_thread {
-    fp4_wave_lane lane; /* first, so that a lane leads to its thread */
-    fp4_wave_block *block;
+    fp4_lane lane;         /* first, so that a lane leads to its thread */
     fp4_wave_op *waits_at; /* or NULL */
 } fp4_wave_thread;
 
@@ -34,31 +25,21 @@ typedef struct fp4_wave_meeting {
 } fp4_wave_meeting;
 
 /* Zeroed, it is ready. It serves one block after another. */
-struct fp4_wave_block {
-    const fp4_wave_launch *launch;
-    const fp4_span *allocations;
-    int64_t allocation_count;
-    fp4_wave_fault fault;
-
-    fp4_scheduler *scheduler;
+typedef struct fp4_wave_block {
+    fp4_model_block core;
     fp4_module module; /* of the kernel: its thread-local variables are the static LDS */
-    int thread_count, at_barrier;
+    int at_barrier;
     uint64_t period, first_period;
     fp4_wave_meeting waves[FP4_MAX_BLOCK_THREADS / FP4_WAVE_LANES];
     fp4_wave_thread threads[FP4_MAX_BLOCK_THREADS];
     fp4_lds_history dynamic_history[FP4_WAVE_LDS_BYTES], static_history[FP4_WAVE_LDS_BYTES];
     _Alignas(16) uint8_t dynamic_lds[FP4_WAVE_LDS_BYTES];
-};
+} fp4_wave_block;
 
-/* Runs block `index` of block->launch, and sets block->fault if it goes wrong. */
-void fp4_wave_run_block(fp4_wave_block *block, int64_t index, uint64_t order);
-
-/* Ends the block, from one of its lanes. */
-void fp4_wave_stop(fp4_wave_lane *lane, const void *code, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
+void fp4_wave_run_block(fp4_model_block *core, int64_t index, uint64_t order);
 
 /* memory.c */
-void fp4_wave_check_access(fp4_wave_lane *lane, uintptr_t address, uintptr_t bytes,
-                           fp4_wave_access access, const void *code);
+void fp4_wave_check_access(fp4_lane *lane, uintptr_t address, uintptr_t bytes, fp4_access access,
+                           const void *code);
 
 #endif

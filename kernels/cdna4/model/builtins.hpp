@@ -1,26 +1,30 @@
 // clang's gfx950 builtins, as calls to the model. Each takes any type of the right size.
 #pragma once
 
-#include "kernels/cdna4/model/hooks.hpp"
+#include "kernels/cdna4/model/interface.h"
+#include "kernels/model/hooks.hpp"
 
-// As a default argument, the caller's line.
-#define FP4_SITE fp4_wave_site site = {__builtin_FILE(), __builtin_LINE()}
+#define FP4_SERVE(service, ...) FP4_LEAVE(fp4::model::wave_services()->service, __VA_ARGS__)
 
 namespace fp4::model {
+
+FP4_UNWATCHED inline const fp4_wave_services *wave_services() {
+    return static_cast<const fp4_wave_services *>(running->services);
+}
 
 FP4_UNWATCHED inline int lane_index() {
     return running->index % FP4_WAVE_LANES;
 }
 
 FP4_UNWATCHED inline uint64_t exchange(fp4_wave_opcode opcode, uint64_t value, int source,
-                                       fp4_wave_site site) {
+                                       fp4_site site) {
     fp4_wave_op op = {opcode, site, value, 0, source, {}, {}, {}};
     FP4_SERVE(meet, &op);
     return op.result;
 }
 
 template <class T>
-FP4_UNWATCHED T shuffle(T value, int source, fp4_wave_site site) {
+FP4_UNWATCHED T shuffle(T value, int source, fp4_site site) {
     static_assert(sizeof value <= 8);
     uint64_t bits = 0;
     memcpy(&bits, &value, sizeof value);
@@ -31,7 +35,7 @@ FP4_UNWATCHED T shuffle(T value, int source, fp4_wave_site site) {
 
 template <fp4_wave_opcode OPCODE, class Operand, class Sums>
 FP4_UNWATCHED Sums multiply(Operand a, Operand b, Sums sums, uint8_t a_scale, uint8_t b_scale,
-                            fp4_wave_site site) {
+                            fp4_site site) {
     static_assert(sizeof a == (OPCODE == FP4_WAVE_BF16_16X16X32 ? 16 : 32));
     static_assert(sizeof sums == (OPCODE == FP4_WAVE_FP4_32X32X64 ? 64 : 16));
     fp4_wave_op op = {OPCODE, site, 0, 0, 0, {}, {a_scale, b_scale}, {}};

@@ -35,7 +35,7 @@ FP4_HIP_VECTORS(uint, unsigned)
 FP4_HIP_VECTORS(float, float)
 
 enum hipError_t { hipSuccess = 0, hipErrorInvalidHandle = 400 };
-using hipStream_t = fp4_wave_stream *;
+using hipStream_t = fp4_model_stream *;
 constexpr int warpSize = FP4_WAVE_LANES;
 
 namespace fp4::model {
@@ -46,22 +46,22 @@ struct Place {
     unsigned x, y, z;
 };
 
-FP4_UNWATCHED inline Place place(unsigned (fp4_wave_lane::*which)[3]) {
+FP4_UNWATCHED inline Place place(unsigned (fp4_lane::*which)[3]) {
     const unsigned *values = running->*which;
     return {values[0], values[1], values[2]};
 }
 
 FP4_UNWATCHED inline void *dynamic_lds() {
-    return running->dynamic_lds;
+    return running->shared;
 }
 
 template <class Body>
 void launch(const Body &body, dim3 grid, dim3 block, size_t lds_bytes, hipStream_t stream) {
-    fp4_wave_launch one = {enter<Body>,
-                           {&body, sizeof body},
-                           {grid.x, grid.y, grid.z},
-                           {block.x, block.y, block.z},
-                           int64_t(lds_bytes)};
+    fp4_model_launch one = {enter<Body>,
+                            {&body, sizeof body},
+                            {grid.x, grid.y, grid.z},
+                            {block.x, block.y, block.z},
+                            int64_t(lds_bytes)};
     if (stream && stream->mark == FP4_WAVE_STREAM_MARK)
         stream->launch(stream, &one);
     else
@@ -70,7 +70,7 @@ void launch(const Body &body, dim3 grid, dim3 block, size_t lds_bytes, hipStream
 
 template <class T>
 FP4_UNWATCHED T add_atomically(T *address, T value) {
-    report(address, sizeof value, FP4_WAVE_ATOMIC, __builtin_return_address(0));
+    report(address, sizeof value, FP4_UPDATES, __builtin_return_address(0));
     T old, sum;
     __atomic_load(address, &old, __ATOMIC_SEQ_CST);
     do
@@ -82,10 +82,10 @@ FP4_UNWATCHED T add_atomically(T *address, T value) {
 
 } // namespace fp4::model
 
-#define threadIdx fp4::model::place(&fp4_wave_lane::thread)
-#define blockIdx fp4::model::place(&fp4_wave_lane::block)
-#define blockDim fp4::model::place(&fp4_wave_lane::block_size)
-#define gridDim fp4::model::place(&fp4_wave_lane::grid)
+#define threadIdx fp4::model::place(&fp4_lane::thread)
+#define blockIdx fp4::model::place(&fp4_lane::block)
+#define blockDim fp4::model::place(&fp4_lane::block_size)
+#define gridDim fp4::model::place(&fp4_lane::grid)
 
 #define hipLaunchKernelGGL(kernel, grid, block, lds_bytes, stream, ...)                            \
     [&](auto... fp4_arguments) {                                                                   \

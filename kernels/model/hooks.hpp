@@ -1,4 +1,4 @@
-// How the model sees a kernel's memory accesses. -fsanitize=thread makes g++ call a function before
+// How a model sees a kernel's memory accesses. -fsanitize=thread makes g++ call a function before
 // each one. Those functions are defined here, for this file alone, and that sanitizer's library is
 // not linked.
 #pragma once
@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <string.h>
 
-#include "kernels/cdna4/model/interface.h"
+#include "kernels/model/lane.h"
 
 #if (!defined(__SANITIZE_THREAD__) || defined(__clang__)) && !defined(__clang_analyzer__)
 #error "compile a kernel for the model with g++ -fsanitize=thread -c, and link it without that flag"
@@ -14,26 +14,30 @@
 
 #define FP4_UNWATCHED __attribute__((no_sanitize_thread, noinline))
 
+// As a default argument, the caller's line.
+#define FP4_SITE fp4_site site = {__builtin_FILE(), __builtin_LINE()}
+
 namespace fp4::model {
 
 // The lane that this thread is running; null in host code.
-__attribute__((visibility("hidden"))) inline thread_local fp4_wave_lane *running;
+__attribute__((visibility("hidden"))) inline thread_local fp4_lane *running;
 
 // Calls the model, which may go on with another lane or with host code, and may never come back.
-#define FP4_SERVE(service, ...)                                                                    \
+#define FP4_LEAVE(function, ...)                                                                   \
     do {                                                                                           \
-        fp4_wave_lane *served = fp4::model::running;                                               \
+        fp4_lane *served = fp4::model::running;                                                    \
+        auto *callee = function;                                                                   \
         fp4::model::running = nullptr;                                                             \
-        served->services->service(served, __VA_ARGS__);                                            \
+        callee(served, __VA_ARGS__);                                                               \
         fp4::model::running = served;                                                              \
     } while (0)
 
 __attribute__((no_sanitize_thread, always_inline)) static inline void
-report(const volatile void *start, size_t bytes, fp4_wave_access access, const void *code) {
-    fp4_wave_lane *lane = running;
+report(const volatile void *start, size_t bytes, fp4_access access, const void *code) {
+    fp4_lane *lane = running;
     uintptr_t address = uintptr_t(start);
     if (lane && bytes && address - uintptr_t(lane->stack.start) >= uintptr_t(lane->stack.bytes))
-        FP4_SERVE(access, address, bytes, access, code);
+        FP4_LEAVE(lane->access, address, bytes, access, code);
 }
 
 #define FP4_HOOK(name, parameters, body)                                                           \
@@ -43,9 +47,9 @@ report(const volatile void *start, size_t bytes, fp4_wave_access access, const v
     }
 #define FP4_ACCESS_HOOKS(suffix, parameters, bytes)                                                \
     FP4_HOOK(read##suffix, parameters,                                                             \
-             report(start, bytes, FP4_WAVE_READ, __builtin_return_address(0)))                     \
+             report(start, bytes, FP4_READS, __builtin_return_address(0)))                         \
     FP4_HOOK(write##suffix, parameters,                                                            \
-             report(start, bytes, FP4_WAVE_WRITE, __builtin_return_address(0)))
+             report(start, bytes, FP4_WRITES, __builtin_return_address(0)))
 
 FP4_HOOK(init, (), )
 FP4_HOOK(func_entry, (void *), )
@@ -59,19 +63,19 @@ FP4_ACCESS_HOOKS(_range, (void *start, size_t bytes), bytes)
 
 // The compiler leaves these two to the sanitizer's library.
 FP4_UNWATCHED inline void *copy(void *to, const void *from, size_t bytes) {
-    report(from, bytes, FP4_WAVE_READ, __builtin_return_address(0));
-    report(to, bytes, FP4_WAVE_WRITE, __builtin_return_address(0));
+    report(from, bytes, FP4_READS, __builtin_return_address(0));
+    report(to, bytes, FP4_WRITES, __builtin_return_address(0));
     return memcpy(to, from, bytes);
 }
 
 FP4_UNWATCHED inline void *fill(void *to, int byte, size_t bytes) {
-    report(to, bytes, FP4_WAVE_WRITE, __builtin_return_address(0));
+    report(to, bytes, FP4_WRITES, __builtin_return_address(0));
     return memset(to, byte, bytes);
 }
 
-// An fp4_wave_launch's entry, for a function object that calls the kernel.
+// An fp4_model_launch's entry, for a function object that calls the kernel.
 template <class Body>
-FP4_UNWATCHED void enter(fp4_wave_lane *lane, const void *body) {
+FP4_UNWATCHED void enter(fp4_lane *lane, const void *body) {
     running = lane;
     (*static_cast<const Body *>(body))();
     running = nullptr;
