@@ -1,0 +1,37 @@
+from pathlib import Path
+
+import numpy as np
+import torch
+
+import fp4lab
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def golden(name):
+    return np.load(ROOT / "tests" / "golden" / f"{name}.npy")
+
+
+def golden_operand(name):
+    return fp4lab.Quantized(golden(f"{name}.data"), golden(f"{name}.scales"))
+
+
+def bf16(bits):
+    return torch.from_numpy(bits.view(np.int16)).view(torch.bfloat16)
+
+
+def normal(*shape, seed=0, device="cpu"):
+    generator = torch.Generator().manual_seed(seed)
+    return torch.randn(shape, generator=generator).bfloat16().to(device)
+
+
+def as_bytes(tensor):
+    return tensor.view(torch.uint8).cpu().numpy()
+
+
+def scattered(tensor):
+    """The same elements with their dimensions reversed in memory, and gaps between them."""
+    bits = tensor.view(getattr(torch, f"int{8 * tensor.element_size()}"))
+    order = tuple(reversed(range(bits.dim())))
+    room = bits.new_zeros((*bits.permute(order).shape, 2))
+    return room[..., 1].permute(order).copy_(bits).view(tensor.dtype)
