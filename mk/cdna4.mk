@@ -7,21 +7,25 @@ ifeq ($(origin HIP_CLANG),undefined)
 HIP_CLANG := $(shell sh mk/hip-clang.sh)
 endif
 
-HIP_FLAGS = -x hip -std=c++20 -I. --offload-arch=gfx950 -nogpuinc -nogpulib --offload-device-only
+# ROCm's clang often picks a gcc whose C++ headers are not installed, and the kernels need none.
+HIP_FLAGS = -x hip -std=c++20 -I. --offload-arch=gfx950 -nogpuinc -nogpulib -nostdinc++ \
+    --offload-device-only
 # Vectors alias bytes and words, and memcpy in place of a loop would hide accesses from the model.
 MODEL_FLAGS = -x c++ -std=c++20 -O2 -g1 -fPIC -I. -Ikernels/cdna4/include -fsanitize=thread \
     -ffp-contract=off -fno-strict-aliasing -fno-tree-loop-distribute-patterns -fno-exceptions \
     -Wall -Wno-psabi $(WERROR)
 compile_gfx950 = $(HIP_CLANG) $(HIP_FLAGS) -O3 -ffp-contract=off -fno-strict-aliasing \
-    --no-gpu-bundle-output -Wall $(WERROR)
+    --no-gpu-bundle-output -Wall $(if $(IS_CI_CLANG),$(WERROR))
 compile_model = $(MODEL_CXX) $(MODEL_FLAGS) --param tsan-instrument-func-entry-exit=0
 HIP_RELEASE := $(if $(HIP_CLANG),clang $(shell $(HIP_CLANG) -dumpversion))
+IS_CI_CLANG = $(filter 22.%,$(HIP_RELEASE))
 HIP_SOURCES = $(filter %.hip,$(LIBRARY))
 
 $(CUDA_BUILD)/flags/hip: FORCE
 	$(call record,$(compile_gfx950) $(HIP_RELEASE) $(compile_model))
 
-HIP_NEEDS = $(CUDA_BUILD)/flags/hip $(wildcard kernels/*.h kernels/cdna4/*.h* kernels/cdna4/*/*.h)
+HIP_NEEDS = $(CUDA_BUILD)/flags/hip $(wildcard kernels/*.h kernels/model/lane.h \
+    kernels/cdna4/*.h* kernels/cdna4/*/*.h)
 $(CUDA_BUILD)/%.hsaco: %.hip $(HIP_NEEDS)
 	@mkdir -p $(@D)
 	$(call say,GFX950,$<) $(compile_gfx950) $< -o $@
@@ -38,6 +42,21 @@ gfx950: $(CUDA_BUILD)/gfx950.md
 	@cat $<
 $(CUDA_BUILD)/gfx950.md: mk/gfx950.sh $(patsubst %.hip,$(CUDA_BUILD)/%.hsaco,$(filter %.hip,$(VARIANTS)))
 	@sh $< $(HIP_CLANG) $(filter %.hsaco,$^) >$@
+
+# docs/cdna4.md has that table as CI's clang gives it.
+ifneq ($(IS_CI_CLANG),)
+.PHONY: docs-gfx950 check-docs-gfx950
+$(CUDA_BUILD)/cdna4.md: docs/cdna4.md $(CUDA_BUILD)/gfx950.md
+	@sed -e '/^<!-- gfx950 -->/,/^<!-- end -->/{/^|/d;}' $< | \
+	    awk '{ print } /^<!-- gfx950 -->/ { getline; print; while ((getline row <table) > 0) print row }' \
+	    table=$(word 2,$^) >$@
+docs: docs-gfx950
+docs-gfx950: $(CUDA_BUILD)/cdna4.md
+	@cp $< docs/cdna4.md.new && mv docs/cdna4.md.new docs/cdna4.md
+check-docs: check-docs-gfx950
+check-docs-gfx950: $(CUDA_BUILD)/cdna4.md
+	@diff docs/cdna4.md $< || { echo "docs/cdna4.md is stale: run 'make docs'" >&2; exit 1; }
+endif
 
 # A plugin for the model. It is linked without the sanitizer, whose calls it answers itself.
 model_plugin = $(compile_model) -c $1 -o $@.o && $(CC) -shared $@.o -lm -o $@ && rm $@.o
@@ -63,9 +82,14 @@ $(HIP_PLUGINS): $(HIP_PLUGIN_DIR)/%.so: examples/hip_plugin.hip $(MODEL_HEADERS)
 	@mkdir -p $(@D) && sed '$(plant.$*)' $< >$(@:.so=.cpp)
 	$(call say,MODEL,$@) $(call model_plugin,$(@:.so=.cpp))
 
-$(HIP_PLUGIN_DIR)/lib/libamdhip64.so.7: tests/plugins/cdna4/hip.c $(BUILD)/flags/c
+$(BUILD)/hip_variants.c: FORCE
+	@mkdir -p $(@D) && { echo '#include "variants/registry.h"'; sh mk/list.sh fp4_variant fp4_variants \
+	    $(foreach v,$(filter %.hip,$(VARIANTS)),$(call symbol,$v)); } >$@.new && $(replace)
+STAND_IN = $(call objects,$(addprefix tests/plugins/cdna4/,hip.c card.c))
+$(HIP_PLUGIN_DIR)/lib/libamdhip64.so.7: $(STAND_IN) $(BUILD)/hip_variants.o $(BUILD)/libfp4lab.a
 	@mkdir -p $(@D)
-	$(call say,CC,$<) $(compile_c) -shared $(LDFLAGS) $< -o $@
+	$(call say,LINK,$@) $(CC) -shared $(LDFLAGS) $^ -Wl,-Bsymbolic,--exclude-libs,ALL -pthread -lm -ldl -o $@
+-include $(STAND_IN:.o=.d)
 
 $(HIP_PLUGIN_DIR)/gfx950.md: $(CUDA_BUILD)/gfx950.md
 	@mkdir -p $(@D) && cp $< $@
@@ -73,7 +97,7 @@ $(HIP_PLUGIN_DIR)/gfx950.md: $(CUDA_BUILD)/gfx950.md
 $(BUILD)/tests/run: | $(HIP_PLUGINS) $(HIP_PLUGIN_DIR)/lib/libamdhip64.so.7 \
     $(if $(HIP_CLANG),$(HIP_PLUGIN_DIR)/gfx950.md)
 
-ifneq ($(filter gfx950 $(if $(CI),test),$(MAKECMDGOALS)),)
+ifneq ($(filter gfx950 $(if $(CI),test check-docs),$(MAKECMDGOALS)),)
 $(if $(HIP_CLANG),,$(error no compiler for gfx950 was found; 'make setup test' installs one))
 endif
 

@@ -7,10 +7,13 @@ using namespace fp4;
 // A value that the compiler cannot rule out keeps the work from being dropped.
 constexpr uint32_t UNLIKELY = 0x9E3779B9;
 
-// Gives up after some seconds, in case the host has to wait for the stream.
+// It gives up in the end, since HIP may make the host wait for the stream before all is queued.
 FP4_KERNEL hold(fp4_probe_call call) {
 #ifdef __HIP__
-    for (int i = 0; i < 1 << 20 && !__atomic_load_n(call.flag, __ATOMIC_ACQUIRE); i++)
+    constexpr uint64_t PATIENCE = 5'000'000; // 50 ms, on a counter of 100 MHz
+    uint64_t start = __builtin_amdgcn_s_memrealtime();
+    while (!__atomic_load_n(call.flag, __ATOMIC_ACQUIRE) &&
+           __builtin_amdgcn_s_memrealtime() - start < PATIENCE)
         __builtin_amdgcn_s_sleep(32);
 #endif
 }

@@ -12,7 +12,7 @@ static fp4_status probe(fp4_device *device, fp4_cdna4_kernel kernel, fp4_probe_c
     fp4_launch launch = {.kernel = &kernel,
                          .parameters = &call,
                          .grid = {call.blocks},
-                         .threads = call.blocks ? FP4_PROBE_THREADS : 1,
+                         .threads = call.blocks ? FP4_PROBE_THREADS : FP4_WAVE_LANES,
                          .stream = device->stream};
     return device->runtime->launch(device, &launch, error);
 }
@@ -72,8 +72,11 @@ static fp4_status capture(recording *into, fp4_work work, void *context, fp4_err
     FP4_HIP_TRY(hipStreamBeginCapture(stream, FP4_HIP_CAPTURE_THIS_THREAD), doing);
     fp4_status status = work(context, error);
     int ended = hip->hipStreamEndCapture(stream, &into->captured);
+    /* Before ROCm 7.14 a stream never recovers from a spoiled capture. That is a device error,
+     * whatever the work gave, so that the caller opens the device again. */
+    if (fp4_hip_status(hip, ended, doing, status == FP4_OK ? error : NULL) != FP4_OK)
+        return FP4_DEVICE_ERROR;
     FP4_TRY(status);
-    FP4_TRY(fp4_hip_status(hip, ended, doing, error));
     FP4_HIP_TRY(hipGraphInstantiate(&into->runnable, into->captured, NULL, NULL, 0), doing);
     return FP4_OK;
 }

@@ -1,9 +1,10 @@
-/* The card's runtime against a stand-in for HIP, and the code that is compiled for the card. */
+/* The card's runtime, against a stand-in for HIP that runs the kernels on the model. */
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "kernels/cdna4/cdna4.h"
+#include "tests/plugins/cdna4/stand_in.h"
 #include "tests/support/shell.h"
 #include "variants/registry.h"
 #include "variants/tuning.h"
@@ -40,9 +41,8 @@ static void expect_trace(fp4_status status, const char *words) {
     *trace = '\0';
 }
 
-static fp4_status call(void *context, fp4_error *cause) {
-    (void)context;
-    return plan.variant->launch(&plan, &(fp4_args){.stream = card.stream}, cause);
+static fp4_status call(void *args, fp4_error *cause) {
+    return plan.variant->launch(&plan, args, cause);
 }
 
 static fp4_status plan_variant(const char *name, fp4_task task) {
@@ -51,45 +51,106 @@ static fp4_status plan_variant(const char *name, fp4_task task) {
     return fp4_plan_create(variant, &card, &task, &config, &plan, &error);
 }
 
-Test(cdna4_card, holds_the_stream_times_by_both_protocols_and_leaves_no_handle_open) {
+static const fp4_runtime *open_card(void) {
     need_code_objects();
     cr_assert_eq(fp4_cdna4_runtime.open(&card, &error), FP4_OK, "%s", error.text);
-    const fp4_runtime *runtime = card.runtime;
     cr_assert(!card.is_model && card.units == 256);
+    return card.runtime;
+}
+
+Test(cdna4_card, holds_the_stream_times_by_both_protocols_and_leaves_no_handle_open) {
+    const fp4_runtime *runtime = open_card();
     cr_expect_str_eq(card.driver, "HIP 7.1");
     cr_expect_float_eq(card.peak_ops_per_s, 10.07e15, 0.01e15);
-    fp4_task task = {FP4_MXFP4_MM, {16, 2112, 7168, 1}, FP4_BF16, 0};
-    expect_trace(plan_variant("mxfp4-mm/cdna4/auto", task), "");
+    fp4_task task = {FP4_MXFP4_MM, {1, 16, 64, 1}, FP4_BF16, 0};
+    expect_trace(plan_variant("mxfp4-mm/cdna4/04_split_k", task), "");
 
     void *graph = NULL, *memory = NULL;
-    double time = 0, rate = 0;
-    expect_trace(runtime->record(&card, call, NULL, &graph, &error), "{ multiply add_parts } ");
+    expect_trace(runtime->allocate(&card, 1024, &memory, &error), "");
+    expect_trace(runtime->fill(&card, memory, 0, 1024, &error), "fill ");
+    fp4_args args = {.a_bf16 = memory,
+                     .b = {{.shuffled_data = memory, .shuffled_scales = memory}},
+                     .c = memory,
+                     .workspace = memory,
+                     .stream = card.stream};
+    double time = 0, rate = 0, call_us = 2 * STAND_IN_KERNEL_US + 3 * STAND_IN_BLOCK_US;
+    expect_trace(runtime->record(&card, call, &args, &graph, &error), "{ multiply add_parts } ");
     expect_trace(runtime->time_graph(&card, graph, 2, &time, &error),
                  "hold event graph graph event ");
-    cr_expect_eq(time, 500);
+    cr_expect_float_eq(time, 2 * call_us, 0.01);
     runtime->discard(&card, graph);
-    expect_trace(runtime->time_cold(&card, call, NULL, &time, &error),
+    expect_trace(runtime->time_cold(&card, call, &args, &time, &error),
                  "hold fill event multiply add_parts event ");
-    expect_trace(runtime->read(&card, &(fp4_span){root, 256}, 1, &error), "read_spans ");
+    cr_expect_float_eq(time, call_us, 0.01);
+    expect_trace(runtime->read(&card, &(fp4_span){memory, 1024}, 1, &error), "read_spans ");
     cr_expect_eq(runtime->measure_rate(&card, FP4_MXFP4, &rate, &error), FP4_OK);
-    cr_expect_float_eq(rate, 4096.0 * 4096 * 4 * (2 * 16 * 16 * 128) / 500e-6, 1e6);
+    double seconds = 1e-6 * (STAND_IN_KERNEL_US + 1024 * STAND_IN_BLOCK_US);
+    cr_expect_float_eq(rate * seconds / (4096.0 * 4096 * 4 * (2 * 16 * 16 * 128)), 1, 1e-6);
+
+    args.a_bf16 += 512;
+    cr_expect_eq(call(&args, &error), FP4_OK);
+    cr_expect_eq(runtime->finish(&card, &error), FP4_DEVICE_ERROR);
+    EXPECT_TEXT(error.text, "HIP failed while running a kernel: an illegal memory access");
+    runtime->release(&card, memory);
     cr_expect_eq(runtime->allocate(&card, INT64_C(1) << 50, &memory, &error), FP4_NO_MEMORY);
     fp4_cdna4_runtime.close(&card);
     cr_expect_eq(*(int *)stand_in("stand_in_handles"), 0);
 }
 
-Test(cdna4_card, finds_every_kernel_that_a_variant_launches_in_its_code_object) {
+static fp4_status wait_and_refuse(void *context, fp4_error *cause) {
+    (void)context;
+    (void)card.runtime->finish(&card, NULL);
+    return fp4_fail(cause, FP4_INVALID, "it waited");
+}
+
+Test(cdna4_card, takes_a_spoiled_capture_as_a_device_error) {
+    void *graph = NULL;
+    cr_expect_eq(open_card()->record(&card, wait_and_refuse, NULL, &graph, &error),
+                 FP4_DEVICE_ERROR);
+    cr_expect_str_eq(error.text, "it waited");
+    fp4_cdna4_runtime.close(&card);
+}
+
+Test(cdna4_card, benchmarks_every_variant_by_both_protocols) {
     need_code_objects();
-    cr_assert_eq(fp4_cdna4_card_runtime.open(&card, &error), FP4_OK, "%s", error.text);
-    for (const fp4_variant *const *variant = fp4_variants; *variant; variant++) {
-        const char *name = (*variant)->name;
-        fp4_task task = {
-            *name == 'm' ? FP4_MXFP4_MM : FP4_NVFP4_DUAL, {3, 48, 192, 1}, FP4_BF16, 0};
-        if (strstr(name, "/cdna4/"))
-            cr_expect(plan_variant(name, task) == FP4_OK && call(NULL, &error) == FP4_OK, "%s: %s",
-                      name, error.text);
+    shell_result result = shell_run("fp4lab bench --variant '*/cdna4/*' --shape 3x16x64 "
+                                    "--protocol stream,single --seconds 0.001 --csv rows.csv");
+    cr_assert_eq(result.status, 0, "%s%s", result.out, result.err);
+    const fp4_rows *rows = shell_rows("rows.csv");
+    int fused_rows = 0;
+    for (const fp4_row *row = rows->items; row < rows->items + rows->count; row++) {
+        cr_expect_str_eq(row->device, "Stand-in");
+        cr_expect(row->median_us > STAND_IN_KERNEL_US && row->math_floor_us > 0, "%s", result.out);
+        cr_expect_float_eq(row->read_floor_us, STAND_IN_KERNEL_US + STAND_IN_BLOCK_US, 0.01);
+        if (strcmp(row->variant, "mxfp4-mm/cdna4/03_fused") != 0)
+            continue;
+        cr_expect_eq(row->verdict, FP4_EXACT);
+        cr_expect_float_eq(row->median_us, STAND_IN_KERNEL_US + STAND_IN_BLOCK_US, 0.01);
+        fused_rows++;
     }
-    card.runtime->close(&card);
+    cr_expect_eq(fused_rows, 2);
+}
+
+/* By the stand-in's clock one launch of the fewest blocks is fastest. */
+Test(cdna4_card, tune_replaces_the_rule_of_auto) {
+    need_code_objects();
+    const char *check = "fp4lab check --variant mxfp4-mm/cdna4/auto --shape 1x80x1536 --data "
+                        "contest --csv rows.csv";
+    cr_assert_eq(shell_run("%s", check).status, 0);
+    EXPECT_TEXT(shell_rows("rows.csv")->items->note, "02_shuffle_loads waves=1, by rule");
+    shell_result result = shell_run("fp4lab tune --variant 'mxfp4-mm/cdna4/0[23]*' --shape "
+                                    "1x80x1536 --config waves=4 --seconds 0.1 -o table.csv");
+    cr_assert_eq(result.status, 0, "%s%s", result.out, result.err);
+    cr_assert_eq(shell_run("%s --tuning table.csv", check).status, 0);
+    EXPECT_TEXT(shell_rows("rows.csv")->items->note, "03_fused waves=4, by your table");
+}
+
+Test(cdna4_card, tells_a_plugin_for_the_model_what_to_set) {
+    need_code_objects();
+    shell_result result = shell_run("fp4lab check --plugin $PLUGINS/cdna4/nothing.so --variant "
+                                    "'*/mine' --shape 1x16x64 --data contest");
+    cr_expect_eq(result.status, 1);
+    EXPECT_TEXT(result.out, "FP4LAB_CDNA4=model");
 }
 
 Test(cdna4_card, gives_way_to_the_model_and_says_why_in_one_line) {
@@ -132,21 +193,4 @@ Test(cdna4_card, auto_starts_from_the_rule_and_takes_a_tuning_table) {
     cr_expect_eq(plan_variant("mxfp4-mm/cdna4/auto", task), FP4_UNSUPPORTED);
     EXPECT_TEXT(error.text, "slow on the model");
     card.runtime->close(&card);
-}
-
-Test(cdna4_card, code_has_the_fp4_instructions_wide_loads_and_no_spills) {
-    need_code_objects();
-    /* The counts in a kernel's loop: matrix instructions, conversions, 16-byte loads, and narrower
-     * loads, which are of scales. Step 1 asks for bytes, so its loads are the compiler's affair. */
-    static const char *const rows[] = {
-        "mxfp4-mm/01_two_stage quantize_rows 0 16 4 0", "mxfp4-mm/01_two_stage multiply 1 0 ",
-        "02_shuffle_loads quantize_shuffled 0 16 4 0",  "02_shuffle_loads multiply 8 0 8 2",
-        "mxfp4-mm/03_fused multiply 4 32 12 1",         "04_split_k multiply 4 32 12 1",
-        "05_lds_tiles quantize_shuffled 0 16 4 0",      "05_lds_tiles multiply 4 0 4 4",
-        "nvfp4-dual/01_fused multiply 8 48 3 3"};
-    const char *table = "tail -n +3 $PLUGINS/cdna4/gfx950.md | tr -d '|`'";
-    const char *counts = shell_run("%s | awk '{ print $1, $2, $7, $8, $9, $10 }'", table).out;
-    for (int i = 0; i < FP4_COUNT(rows); i++)
-        EXPECT_TEXT(counts, rows[i]);
-    cr_expect_str_empty(shell_run("%s | awk '$5 != 0 || $3 < 1 || $3 > 128'", table).out);
 }

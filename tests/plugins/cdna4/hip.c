@@ -1,15 +1,22 @@
-/* A stand-in for ROCm's runtime. It runs no kernel: it refuses what HIP would refuse, counts the
- * handles that are open, and keeps a trace of what was queued. */
-#include <elf.h>
+/* HIP's calls, for one stream. They refuse what HIP would refuse, run nothing until the host waits,
+ * count the handles that are open, and keep a trace of what was queued. */
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { INVALID = 1, OUT_OF_MEMORY = 2, NO_DEVICE = 100, NO_BINARY = 209, NOT_FOUND = 500 };
+#include "reference/grow.h"
+#include "tests/plugins/cdna4/stand_in.h"
+
+typedef struct sequence {
+    command *items;
+    int64_t count, capacity;
+} sequence;
 
 char stand_in_trace[4096];
 int stand_in_handles;
-static int is_capturing;
+static sequence queued, captured;
+static enum { DIRECT, CAPTURING, INVALIDATED } mode;
 
 static int is_set(const char *state) {
     const char *value = getenv("STAND_IN");
@@ -22,10 +29,47 @@ static int note(const char *word) {
     return 0;
 }
 
-static int create(void **handle, size_t bytes) {
-    *handle = bytes < (size_t)1 << 40 ? malloc(bytes) : NULL;
-    stand_in_handles += *handle != NULL;
-    return *handle ? 0 : OUT_OF_MEMORY;
+static int append(sequence *to, const command *items, int64_t count) {
+    for (int64_t i = 0; i < count; i++) {
+        command *room = fp4_grow(to->items, to->count, &to->capacity, sizeof *room);
+        if (!room)
+            return OUT_OF_MEMORY;
+        to->items = room;
+        room[to->count++] = items[i];
+    }
+    return 0;
+}
+
+static int queue(const void *stream, const command *items, int64_t count) {
+    if (mode == INVALIDATED)
+        return CAPTURE_INVALIDATED;
+    return stream ? append(mode == CAPTURING ? &captured : &queued, items, count) : INVALID;
+}
+
+/* A call that a capture forbids spoils the stream for good, as it does before ROCm 7.14. */
+static int forbid_capture(void) {
+    if (mode == DIRECT)
+        return 0;
+    mode = INVALIDATED;
+    return CAPTURE_UNSUPPORTED;
+}
+
+int hipDeviceSynchronize(void) {
+    int result = forbid_capture();
+    for (int64_t i = 0; i < queued.count && result == 0; i++)
+        result = card_execute(&queued.items[i]);
+    queued.count = 0;
+    return result;
+}
+
+static int wait_for(void *handle) {
+    return handle ? hipDeviceSynchronize() : INVALID;
+}
+
+static int hand_out(void **handle, void *object) {
+    *handle = object;
+    stand_in_handles += object != NULL;
+    return object ? 0 : OUT_OF_MEMORY;
 }
 
 static int destroy(void *handle) {
@@ -34,18 +78,26 @@ static int destroy(void *handle) {
     return handle ? 0 : INVALID;
 }
 
-static int wait_for(void *handle) {
-    return handle && !is_capturing ? 0 : INVALID;
+static int destroy_graph(void *handle) {
+    free(((sequence *)handle)->items);
+    return destroy(handle);
+}
+
+static int release(void *handle) {
+    int result = hipDeviceSynchronize();
+    card_release(handle);
+    stand_in_handles--;
+    return result;
 }
 
 #define LIKE(name, function) int name(void *handle) __attribute__((alias(#function)))
-LIKE(hipFree, destroy);
-LIKE(hipHostFree, destroy);
+LIKE(hipFree, release);
+LIKE(hipHostFree, release);
 LIKE(hipStreamDestroy, destroy);
 LIKE(hipEventDestroy, destroy);
 LIKE(hipModuleUnload, destroy);
-LIKE(hipGraphDestroy, destroy);
-LIKE(hipGraphExecDestroy, destroy);
+LIKE(hipGraphDestroy, destroy_graph);
+LIKE(hipGraphExecDestroy, destroy_graph);
 LIKE(hipStreamSynchronize, wait_for);
 LIKE(hipEventSynchronize, wait_for);
 
@@ -53,12 +105,10 @@ int hipGetLastError(void) {
     return 0;
 }
 
-int hipDeviceSynchronize(void) {
-    return is_capturing;
-}
-
 const char *hipGetErrorString(int result) {
-    return result == OUT_OF_MEMORY ? "out of memory" : "refused";
+    return result == OUT_OF_MEMORY     ? "out of memory"
+           : result == ILLEGAL_ADDRESS ? "an illegal memory access was encountered"
+                                       : "refused";
 }
 
 int hipGetDeviceCount(int *count) {
@@ -86,82 +136,97 @@ int hipDeviceGetAttribute(int *value, int attribute, int device) {
 }
 
 int hipStreamCreateWithFlags(void **stream, unsigned flags) {
-    return flags > 1 ? INVALID : create(stream, 1);
+    return flags > 1 ? INVALID : hand_out(stream, calloc(1, 64));
 }
 
 int hipEventCreate(void **event) {
-    return create(event, 1);
+    return hand_out(event, calloc(1, sizeof(double)));
 }
 
 int hipMalloc(void **memory, size_t bytes) {
-    return is_capturing ? INVALID : create(memory, bytes);
+    return forbid_capture() ? CAPTURE_UNSUPPORTED : hand_out(memory, card_allocate(bytes));
 }
 
 int hipHostMalloc(void **memory, size_t bytes, unsigned flags) {
-    return flags & 2 ? create(memory, bytes) : INVALID;
+    enum { MAPPED = 2, COHERENT = 1 << 30 };
+    return flags == (MAPPED | COHERENT) ? hipMalloc(memory, bytes) : INVALID;
 }
 
 int hipMemsetAsync(void *to, int byte, size_t bytes, void *stream) {
-    (void)byte;
-    return to && bytes && stream ? note("fill") : INVALID;
+    command fill = {.kind = FILL, .to = to, .byte = byte, .bytes = bytes};
+    return to ? note("fill") + queue(stream, &fill, 1) : INVALID;
 }
 
 int hipMemcpyAsync(void *to, const void *from, size_t bytes, int kind, void *stream) {
-    memcpy(to, from, bytes);
-    return kind == 4 && stream ? 0 : INVALID;
+    command copy = {.kind = COPY, .to = to, .from = from, .bytes = bytes};
+    return kind == 4 ? queue(stream, &copy, 1) : INVALID;
 }
 
 int hipModuleLoadData(void **module, const Elf64_Ehdr *image) {
     enum { GFX950 = 0x4F };
     if (image->e_machine != EM_AMDGPU || (image->e_flags & 255) != GFX950 || is_set("other"))
         return NO_BINARY;
-    int result = create(module, sizeof(void *));
+    int result = hand_out(module, malloc(sizeof(void *)));
     if (result == 0)
         *(const void **)*module = image;
     return result;
 }
 
-/* A function's handle is its descriptor's name in the code object. */
 int hipModuleGetFunction(const void **function, const Elf64_Ehdr *const *module, const char *name) {
-    char symbol[96];
-    int length = snprintf(symbol, sizeof symbol, "%s.kd", name);
-    *function = memmem(*module, (*module)->e_shoff, symbol, (size_t)length);
+    *function = card_find_kernel(*module, name);
     return *function ? 0 : NOT_FOUND;
 }
 
-int hipModuleLaunchKernel(const char *function, unsigned x, unsigned y, unsigned z,
+/* The kernels are compiled for blocks of 64 to 256 threads. */
+int hipModuleLaunchKernel(const fp4_cdna4_kernel *kernel, unsigned x, unsigned y, unsigned z,
                           unsigned block_x, unsigned block_y, unsigned block_z, unsigned lds_bytes,
                           void *stream, void **arguments, void **extra) {
-    unsigned threads = block_x * block_y * block_z;
-    if (!x || !y || !z || !threads || threads > 256 || lds_bytes > 64 << 10 || !stream ||
-        !arguments[0] || extra)
+    command run = {
+        .kind = KERNEL,
+        .launch = {kernel, .grid = {x, y, z}, .threads = (int)block_x, .shared_bytes = lds_bytes}};
+    if (!x || !y || !z || block_x < 64 || block_x > 256 || block_y * block_z != 1 || extra ||
+        (size_t)kernel->parameter_bytes > sizeof run.parameters)
         return INVALID;
-    char name[96];
-    (void)snprintf(name, sizeof name, "%.*s", (int)strcspn(function, "."), function);
-    return note(name);
+    memcpy(run.parameters, arguments[0], (size_t)kernel->parameter_bytes);
+    int is_idle_hold = strcmp(kernel->name, "hold") == 0 && !card_would_hold(&run);
+    return note(is_idle_hold ? "nothing" : kernel->name) + queue(stream, &run, 1);
 }
 
-int hipEventRecord(void *event, void *stream) {
-    return event && stream ? note("event") : INVALID;
+int hipEventRecord(double *event, void *stream) {
+    *event = NAN;
+    return note("event") + queue(stream, &(command){.kind = EVENT, .to = event}, 1);
 }
 
-int hipEventElapsedTime(float *milliseconds, void *start, void *stop) {
-    *milliseconds = 0.5F;
-    return start == stop;
+int hipEventElapsedTime(float *milliseconds, const double *start, const double *stop) {
+    *milliseconds = (float)((*stop - *start) / 1e3);
+    return isnan(*milliseconds) ? NOT_READY : 0;
 }
 
-int hipStreamBeginCapture(void *stream, int mode) {
-    return stream && mode == 1 && !is_capturing++ ? note("{") : INVALID;
+int hipStreamBeginCapture(void *stream, int kind) {
+    if (!stream || kind != 1 || mode != DIRECT)
+        return INVALID;
+    mode = CAPTURING;
+    captured.count = 0;
+    return note("{");
+}
+
+static int copy_graph(void **graph, const sequence *from) {
+    int result = hand_out(graph, calloc(1, sizeof *from));
+    return result ? result : append(*graph, from->items, from->count);
 }
 
 int hipStreamEndCapture(void *stream, void **graph) {
-    return stream && is_capturing-- == 1 ? note("}") + create(graph, 1) : INVALID;
+    *graph = NULL;
+    if (!stream || mode != CAPTURING)
+        return mode == INVALIDATED ? CAPTURE_INVALIDATED : INVALID;
+    mode = DIRECT;
+    return note("}") + copy_graph(graph, &captured);
 }
 
 int hipGraphInstantiate(void **runnable, void *graph, void **node, const char *log, size_t size) {
-    return graph && !node && !log && !size ? create(runnable, 1) : INVALID;
+    return graph && !node && !log && !size ? copy_graph(runnable, graph) : INVALID;
 }
 
-int hipGraphLaunch(void *runnable, void *stream) {
-    return runnable && stream ? note("graph") : INVALID;
+int hipGraphLaunch(const sequence *runnable, void *stream) {
+    return note("graph") + queue(stream, runnable->items, runnable->count);
 }

@@ -4,6 +4,8 @@
 
 using namespace fp4;
 
+using Bytes = uint8_t __attribute__((vector_size(16)));
+
 FP4_DEVICE uint8_t *token_codes(const Call &call, int64_t token) {
     return static_cast<uint8_t *>(call.args.workspace) + token * (call.k / 2);
 }
@@ -21,7 +23,7 @@ FP4_KERNEL quantize_rows(Call call) {
     token_scales(call, token)[block] = uint8_t(result.scale);
 }
 
-FP4_DEVICE uint32_t weight_byte(const Call &call, int64_t r, int c) {
+FP4_DEVICE uint8_t weight_byte(const Call &call, int64_t r, int c) {
     return call.args.b[0].shuffled_data[r / 16 * 8 * call.k + c / 16 * 256 + r % 16 * 16 + c % 16];
 }
 
@@ -42,13 +44,14 @@ FP4_KERNEL multiply(Call call) {
         Block a = {Words{}, SCALE_OF_ONE}, b = a;
         if (block < call.k / 32) {
             const uint8_t *codes = token_codes(call, least(token, call.m - 1));
+            Bytes a_bytes = {}, b_bytes = {};
             FP4_UNROLL
             for (int i = 0; i < 16; i++) {
-                a.codes[i / 4] |= uint32_t(codes[16 * block + i]) << i % 4 * 8;
-                b.codes[i / 4] |= weight_byte(call, row, 16 * block + i) << i % 4 * 8;
+                a_bytes[i] = codes[16 * block + i];
+                b_bytes[i] = weight_byte(call, row, 16 * block + i);
             }
-            a.scale = token_scales(call, least(token, call.m - 1))[block];
-            b.scale = weight_scale(call, row, block);
+            a = {Words(a_bytes), token_scales(call, least(token, call.m - 1))[block]};
+            b = {Words(b_bytes), weight_scale(call, row, block)};
         }
         sums = mfma_16x16x128(b.codes, b.scale, a.codes, a.scale, sums);
     }
