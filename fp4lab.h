@@ -8,6 +8,7 @@
 #include "kernels/runtime.h"
 #include "kernels/variant.h"
 #include "variants/auto.h"
+#include "variants/operators.h"
 #include "variants/registry.h"
 #include "variants/tuning.h"
 
