@@ -2,6 +2,11 @@
 .PHONY: python test-python lint-package
 
 NATIVE = $(BUILD)/python/native
+OPERATORS = $(call objects,$(wildcard python/operators/*.c))
+-include $(OPERATORS:.o=.d)
+
+# PyTorch's exceptions pass through them.
+$(OPERATORS): private DEFINES = -fexceptions
 
 ## python: the native files of the Python package, which PYTHONPATH=python then finds
 python: $(NATIVE)/libfp4lab.so $(NATIVE)/fp4lab
@@ -9,7 +14,7 @@ python: $(NATIVE)/libfp4lab.so $(NATIVE)/fp4lab
 # Unlike the installed library, this one holds the harness too. It does without safetensors, since a
 # static jansson cannot go into a shared library. The archive supplies the generated objects.
 $(NATIVE)/libfp4lab.so: $(call objects,$(filter-out experiments/files/safetensors/%,$(LIBRARY))) \
-    $(BUILD)/python/absent.o $(BUILD)/stamp.o $(BUILD)/libfp4lab.a mk/exports.map
+    $(OPERATORS) $(BUILD)/python/absent.o $(BUILD)/stamp.o $(BUILD)/libfp4lab.a mk/exports.map
 	$(call say,LINK,$@) mkdir -p $(@D) && $(CC) -shared $(LDFLAGS) $(filter %.o %.a,$^) \
 	    $(PUBLIC_LDLIBS) -Wl,-Bsymbolic,--version-script=mk/exports.map,--no-undefined -o $@
 

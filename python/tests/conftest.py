@@ -17,3 +17,8 @@ def why_no_card() -> str | None:
 def pytest_runtest_setup(item: pytest.Item) -> None:
     if item.get_closest_marker("card") and (reason := why_no_card()):
         pytest.skip(reason)
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.card)])
+def device(request):
+    return request.param

@@ -35,3 +35,8 @@ def scattered(tensor):
     order = tuple(reversed(range(bits.dim())))
     room = bits.new_zeros((*bits.permute(order).shape, 2))
     return room[..., 1].permute(order).copy_(bits).view(tensor.dtype)
+
+
+def assert_product(c, *operands):
+    """A card sums NVFP4 products in f32, which rounds."""
+    fp4lab.assert_exact(c, *operands, any_order=not c.is_cpu)

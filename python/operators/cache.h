@@ -1,0 +1,14 @@
+/* The open devices and their plans, which the process keeps. Any thread may ask. */
+#ifndef FP4_PYTHON_OPERATORS_CACHE_H
+#define FP4_PYTHON_OPERATORS_CACHE_H
+
+#include "variants/operators.h"
+
+/* `index` is -1 for the CPU. A GPU must be the current one. */
+fp4_status fp4_cached_device(fp4_processor processor, int index, fp4_device **device,
+                             fp4_error *error);
+
+fp4_status fp4_cached_operator(fp4_device *device, const fp4_task *task, int has_plain_weights,
+                               fp4_operator *op, fp4_error *error);
+
+#endif
