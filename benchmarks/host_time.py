@@ -58,7 +58,7 @@ def calls(m: int, n: int, k: int, device: str) -> dict[str, Callable[[], object]
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--limit", type=float, metavar="US", help="exit with 1 if a call takes more")
+    parser.add_argument("--limit", type=float, metavar="US", help="exit with 1 above this")
     limit = parser.parse_args().limit
     device = "cuda" if torch.cuda.is_available() else "cpu"
     m, n, k = (16, 2112, 7168) if device == "cuda" else (1, 16, 64)
