@@ -33,7 +33,7 @@ def microseconds(call: Callable[[], object], device: str) -> float:
 
 def calls(m: int, n: int, k: int, device: str) -> dict[str, Callable[[], object]]:
     x, w = (torch.randn(rows, k, dtype=torch.bfloat16, device=device) for rows in (m, n))
-    mx = ops.convert_weights(*ops.quantize(w)[:2], keep_plain=device == "cpu")
+    mx = ops.convert_weights(*ops.quantize(w)[:2])
     a, b = fp4lab.quantize(x, "nv-torchao"), fp4lab.quantize(w, "nv-torchao")
     nv = ops.convert_weights(b.data, b.scales)
     contest = (

@@ -41,8 +41,16 @@ void fp4_device_close(fp4_device *device) {
         device->runtime->close(device);
 }
 
+static int is_of(const fp4_device *device, const char *target) {
+    return strcmp(device->runtime->target, target) == 0;
+}
+
 int fp4_device_alignment(const fp4_device *device) {
-    return strcmp(device->runtime->target, "cpu") == 0 ? 1 : FP4_ALIGNMENT;
+    return is_of(device, "cpu") ? 1 : FP4_ALIGNMENT;
+}
+
+int fp4_device_reads_plain(const fp4_device *device) {
+    return is_of(device, "cpu") || is_of(device, "blackwell");
 }
 
 fp4_status fp4_device_quantize(fp4_device *device, const fp4_quantizer_args *args,

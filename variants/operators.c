@@ -11,7 +11,7 @@
 #include "variants/registry.h"
 #include "variants/tuning.h"
 
-/* The mxfp4-mm steps for a GPU that can read B in its plain form. */
+/* The mxfp4-mm steps that can read B plain, on a device whose others read it shuffled. */
 static const char *const plain_readers[] = {
     "mxfp4-mm/hopper/01_plain",
     "mxfp4-mm/hopper/02_two_stage",
@@ -54,21 +54,6 @@ static fp4_extent a_scale_extent(fp4_shape shape) {
     return (fp4_extent){shape.m, shape.k / fp4_block_size(FP4_NVFP4), shape.l};
 }
 
-/* The room for a form that the step reads and the caller may lack. The CPU reads only plain B. */
-static fp4_status measure_spare(const fp4_operator *op, int64_t *bytes, fp4_error *error) {
-    const fp4_plan *plan = &op->plan;
-    fp4_shape shape = plan->task.shape;
-    *bytes = 0;
-    if (plan->task.problem == FP4_MXFP4_MM) {
-        if (!op->has_plain_weights && strcmp(plan->device->runtime->target, "cpu") == 0)
-            *bytes = shape.n * (shape.k / 2 + shape.k / fp4_block_size(FP4_MXFP4));
-        return FP4_OK;
-    }
-    if (is_among(plan->variant, plain_a_readers, FP4_COUNT(plain_a_readers)))
-        return FP4_OK;
-    return fp4_layout_bytes(FP4_BLOCKED, a_scale_extent(shape), bytes, error);
-}
-
 fp4_status fp4_operator_create(fp4_device *device, const fp4_task *task, int has_plain_weights,
                                fp4_operator *op, fp4_error *error) {
     FP4_TRY(fp4_task_validate(task, error));
@@ -77,23 +62,27 @@ fp4_status fp4_operator_create(fp4_device *device, const fp4_task *task, int has
                    device->runtime->target);
     *op =
         (fp4_operator){.plan = {.variant = fp4_variant_find(name), .device = device, .task = *task},
-                       .has_plain_weights = has_plain_weights || task->problem != FP4_MXFP4_MM};
+                       .has_plain_weights = has_plain_weights || task->problem != FP4_MXFP4_MM ||
+                                            fp4_device_reads_plain(device)};
     if (!op->plan.variant)
         return fp4_fail(error, FP4_UNSUPPORTED, "there is no %s", name);
     FP4_TRY(plan_auto(&op->plan, op->has_plain_weights, error));
 
-    int64_t spare = 0;
-    FP4_TRY(measure_spare(op, &spare, error));
+    int64_t blocked = 0;
+    if (task->problem != FP4_MXFP4_MM &&
+        !is_among(op->plan.variant, plain_a_readers, FP4_COUNT(plain_a_readers)))
+        FP4_TRY(fp4_layout_bytes(FP4_BLOCKED, a_scale_extent(task->shape), &blocked, error));
     op->state_offset = fp4_round_up(op->plan.workspace_bytes, FP4_ALIGNMENT);
     int64_t end = op->state_offset + fp4_round_up(op->plan.state_bytes, FP4_ALIGNMENT);
-    op->spare_offset = spare ? end : -1;
-    op->workspace_bytes = end + spare ? end + spare + FP4_ALIGNMENT - 1 : 0;
+    op->blocked_offset = blocked ? end : -1;
+    op->workspace_bytes = end + blocked ? end + blocked + FP4_ALIGNMENT - 1 : 0;
     return FP4_OK;
 }
 
 static fp4_status check_buffers(const fp4_operator *op, const fp4_args *args, fp4_error *error) {
     const fp4_task *task = &op->plan.task;
     int mx = task->problem == FP4_MXFP4_MM, dual = task->problem == FP4_NVFP4_DUAL;
+    int shuffled = mx && !fp4_device_reads_plain(op->plan.device);
     const struct {
         const char *name;
         const void *address;
@@ -106,8 +95,8 @@ static fp4_status check_buffers(const fp4_operator *op, const fp4_args *args, fp
         {"a.shuffled_scales", args->a.shuffled_scales, 0},
         {"b[0].data", args->b[0].data, op->has_plain_weights},
         {"b[0].scales", args->b[0].scales, op->has_plain_weights},
-        {"b[0].shuffled_data", args->b[0].shuffled_data, mx},
-        {"b[0].shuffled_scales", args->b[0].shuffled_scales, 1},
+        {"b[0].shuffled_data", args->b[0].shuffled_data, shuffled},
+        {"b[0].shuffled_scales", args->b[0].shuffled_scales, shuffled || !mx},
         {"b[1].data", args->b[1].data, dual},
         {"b[1].scales", args->b[1].scales, dual},
         {"b[1].shuffled_scales", args->b[1].shuffled_scales, dual},
@@ -125,17 +114,6 @@ static fp4_status check_buffers(const fp4_operator *op, const fp4_args *args, fp
     if (args->factors && (mx || (uintptr_t)args->factors % sizeof(float)))
         return fp4_fail(error, FP4_INVALID, "factors are aligned floats, and only for NVFP4");
     return FP4_OK;
-}
-
-static fp4_status unshuffle_b(fp4_shape shape, fp4_operand *b, uint8_t *to, fp4_error *error) {
-    uint8_t *scales = to + shape.n * shape.k / 2;
-    b->data = to;
-    b->scales = scales;
-    FP4_TRY(fp4_layout_from(FP4_AITER_WEIGHT, (fp4_extent){shape.n, shape.k / 2, 1},
-                            b->shuffled_data, to, error));
-    return fp4_layout_from(FP4_AITER_SCALES,
-                           (fp4_extent){shape.n, shape.k / fp4_block_size(FP4_MXFP4), 1},
-                           b->shuffled_scales, scales, error);
 }
 
 /* Plain scales are one of the strided views of the gpumode-6d index. */
@@ -158,11 +136,9 @@ static fp4_status fill_workspace(const fp4_operator *op, fp4_args *args, fp4_err
         args->state = start + op->state_offset;
         FP4_TRY(on_stream.runtime->fill(&on_stream, args->state, 0, plan->state_bytes, error));
     }
-    if (op->spare_offset < 0)
+    if (op->blocked_offset < 0 || args->a.shuffled_scales)
         return FP4_OK;
-    if (plan->task.problem == FP4_MXFP4_MM)
-        return unshuffle_b(plan->task.shape, &args->b[0], start + op->spare_offset, error);
-    return args->a.shuffled_scales ? FP4_OK : block_a(plan, args, start + op->spare_offset, error);
+    return block_a(plan, args, start + op->blocked_offset, error);
 }
 
 fp4_status fp4_operator_run(const fp4_operator *op, const fp4_args *args, fp4_error *error) {

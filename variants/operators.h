@@ -18,6 +18,9 @@ void fp4_device_close(fp4_device *device);
 /* What a device asks of the addresses of operands and outputs: FP4_ALIGNMENT on a GPU. */
 int fp4_device_alignment(const fp4_device *device);
 
+/* Whether its mxfp4-mm kernels read B plain, as on the CPU and Blackwell, rather than shuffled. */
+int fp4_device_reads_plain(const fp4_device *device);
+
 /* `batches` matrices of weights, each [n, k], one after another. */
 typedef struct fp4_weights_shape {
     fp4_format format;
@@ -40,17 +43,17 @@ typedef struct fp4_operator {
     int64_t workspace_bytes; /* may be 0 */
     fp4_plan plan;           /* its `note` names the step */
     int has_plain_weights;
-    int64_t state_offset, spare_offset; /* in the workspace */
+    int64_t state_offset, blocked_offset; /* in the workspace; the second is -1 if unused */
 } fp4_operator;
 
-/* This can take milliseconds, so keep the operator. With `has_plain_weights`, mxfp4-mm is given B
- * plain as well as shuffled, which the fastest step for a large M needs on Hopper. */
+/* This can take milliseconds, so keep the operator. `has_plain_weights` promises mxfp4-mm a plain B
+ * beside a shuffled one, which the fastest step for a large M needs on Hopper. */
 fp4_status fp4_operator_create(fp4_device *device, const fp4_task *task, int has_plain_weights,
                                fp4_operator *op, fp4_error *error);
 
 /* Queues one call. Of `args` it takes `c`, `stream`, `workspace`, and:
  *
- *     mxfp4-mm   a_bf16; B's shuffled_data and shuffled_scales; its data and scales if promised
+ *     mxfp4-mm   a_bf16; B in the form that the device reads, and plain too if promised
  *     NVFP4      data and scales of A; those and shuffled_scales of each B; optionally
  *                `factors`, and A's shuffled_scales, which some steps would otherwise make
  *

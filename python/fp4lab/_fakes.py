@@ -21,8 +21,8 @@ def _shuffled_shape(layout: str, rows: int, cols: int) -> tuple[int, ...]:
     return (_round_up(rows, 128) * _round_up(cols, 4),)
 
 
-def _mxfp4_mm(a: Tensor, b_shuffled: Tensor, *_: Any) -> Tensor:
-    return a.new_empty((*a.shape[:-1], b_shuffled.shape[0]))
+def _mxfp4_mm(a: Tensor, b: Any, _: Any, b_shuffled: Any = None, *__: Any) -> Tensor:
+    return a.new_empty((*a.shape[:-1], (b_shuffled if b is None else b).shape[0]))
 
 
 def _nvfp4(a: Tensor, b: Tensor, _: Any = None, out_dtype: Any = torch.float16, *__: Any) -> Tensor:

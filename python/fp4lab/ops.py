@@ -4,7 +4,7 @@ They run on the device of their tensors, CPU or GPU, and on its current stream. 
 (python/operators/); the functions here only arrange the arguments.
 """
 
-from ctypes import c_char_p, c_int
+from ctypes import POINTER, c_char_p, c_int
 from itertools import count, takewhile
 from typing import Literal, NamedTuple
 
@@ -39,6 +39,7 @@ _mxfp4_mm = torch.ops.fp4lab.mxfp4_mm.default
 _nvfp4_gemm = torch.ops.fp4lab.nvfp4_gemm.default
 _nvfp4_dual = torch.ops.fp4lab.nvfp4_dual.default
 _quantize = torch.ops.fp4lab.quantize.default
+_ask_form = checked("fp4_torch_reads_plain", c_int, POINTER(c_int))
 
 
 class Weights(NamedTuple):
@@ -46,8 +47,15 @@ class Weights(NamedTuple):
 
     data: Tensor | None
     scales: Tensor | None
-    shuffled_data: Tensor | None  # MXFP4: aiter-weight. NVFP4: None
-    shuffled_scales: Tensor  # MXFP4: aiter-scales. NVFP4: blocked
+    shuffled_data: Tensor | None  # aiter-weight, for MXFP4 alone
+    shuffled_scales: Tensor | None  # aiter-scales for MXFP4, and blocked for NVFP4
+
+
+def _reads_plain(tensor: Tensor) -> bool:
+    answer = c_int()
+    with torch.cuda.device(tensor.get_device()):
+        _ask_form(tensor.get_device(), answer)
+    return bool(answer)
 
 
 def _settled(tensor: Tensor) -> Tensor:
@@ -60,14 +68,19 @@ def _settled(tensor: Tensor) -> Tensor:
 def convert_weights(data: Tensor, scales: Tensor, *, keep_plain: bool = False) -> Weights:
     """Converts a checkpoint's plain [N, K/2] or [L, N, K/2] codes and their scales, once.
 
-    MXFP4 weights then need their plain form no more. With `keep_plain` they hold on to it, for
-    twice the memory, which lets a large M take the int8 kernel on Hopper.
+    The result holds MXFP4 weights in the one form that their device reads. `keep_plain` keeps both
+    on Hopper, for twice the memory, which lets a large M take the int8 kernel.
     """
     is_nvfp4 = Quantized(data, scales).format == "nvfp4"
-    plain = (_settled(data), _settled(scales)) if is_nvfp4 or keep_plain else (None, None)
-    # This comes last since it waits for the stream, so that the result counts as constant.
-    shuffled_data, shuffled_scales = torch.ops.fp4lab.convert_weights(data, scales)
-    return Weights(plain[0], plain[1], None if is_nvfp4 else shuffled_data, shuffled_scales)
+    stays_plain = is_nvfp4 or _reads_plain(data)
+    plain = (_settled(data), _settled(scales)) if stays_plain or keep_plain else (None, None)
+    if stays_plain and not is_nvfp4:
+        shuffled = (None, None)
+        if data.is_cuda:
+            torch.cuda.current_stream(data.device).synchronize()
+    else:  # this waits for the stream too, so that the result counts as constant
+        shuffled = torch.ops.fp4lab.convert_weights(data, scales)
+    return Weights(plain[0], plain[1], None if is_nvfp4 else shuffled[0], shuffled[1])
 
 
 def quantize(
@@ -90,14 +103,14 @@ def mxfp4_mm(a: Tensor, b: Weights, *, constant_weights: bool = False) -> Tensor
     `constant_weights` promises that no work still on the stream writes the weights. The kernel then
     starts to fetch them while that work drains.
     """
-    if b.shuffled_data is None:
+    if b.shuffled_data is None and b.shuffled_scales is not None:
         raise ValueError("the weights are NVFP4, not MXFP4")
-    c: Tensor = _mxfp4_mm(a, b.shuffled_data, b.shuffled_scales, b.data, b.scales, constant_weights)
+    c: Tensor = _mxfp4_mm(a, *b, constant_weights)
     return c
 
 
 def _nvfp4_parts(b: Weights) -> tuple[Tensor | None, Tensor | None, Tensor]:
-    if b.shuffled_data is not None:
+    if b.shuffled_data is not None or b.shuffled_scales is None:
         raise ValueError("the weights are MXFP4, not NVFP4")
     return b.data, b.scales, b.shuffled_scales
 

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "python/operators/shim.h"
+
 enum { MOST_GPUS = 128, MOST_PLANS = 1 << 16 };
 
 typedef struct kept_plan {
@@ -47,13 +49,13 @@ static fp4_status open_device(fp4_processor processor, fp4_device **place, fp4_e
     return status;
 }
 
-fp4_status fp4_cached_device(fp4_processor processor, int index, fp4_device **device,
-                             fp4_error *error) {
+fp4_status fp4_cached_device(int index, fp4_device **device, fp4_error *error) {
     if (index < -1 || index >= MOST_GPUS)
         return fp4_fail(error, FP4_UNSUPPORTED, "there is no GPU %d", index);
+    fp4_processor gpu = fp4_torch.is_rocm ? FP4_AMD_GPU : FP4_NVIDIA_GPU;
     take_lock();
     fp4_device **place = &devices[1 + index];
-    fp4_status status = *place ? FP4_OK : open_device(processor, place, error);
+    fp4_status status = *place ? FP4_OK : open_device(index < 0 ? FP4_HOST_CPU : gpu, place, error);
     *device = *place;
     release_lock();
     return status;

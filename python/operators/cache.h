@@ -5,8 +5,7 @@
 #include "variants/operators.h"
 
 /* `index` is -1 for the CPU. A GPU must be the current one. */
-fp4_status fp4_cached_device(fp4_processor processor, int index, fp4_device **device,
-                             fp4_error *error);
+fp4_status fp4_cached_device(int index, fp4_device **device, fp4_error *error);
 
 fp4_status fp4_cached_operator(fp4_device *device, const fp4_task *task, int has_plain_weights,
                                fp4_operator *op, fp4_error *error);

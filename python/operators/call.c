@@ -26,15 +26,14 @@ static fp4_status enter_device(fp4_call *call, fp4_error *error) {
                                  fp4_torch.get_device_index(first, &call->device_index),
                              doing, error));
     if (call->device_type == fp4_torch.cpu)
-        return fp4_cached_device(FP4_HOST_CPU, -1, &call->device, error);
+        return fp4_cached_device(-1, &call->device, error);
     if (!fp4_torch.get_current_cuda_stream)
         return fp4_fail(error, FP4_UNSUPPORTED, "PyTorch's GPU library was not found");
     FP4_TRY(
         fp4_torch_status(fp4_torch.create_cuda_guard(call->device_index, &call->guard) ||
                              fp4_torch.get_current_cuda_stream(call->device_index, &call->stream),
                          doing, error));
-    return fp4_cached_device(fp4_torch.is_rocm ? FP4_AMD_GPU : FP4_NVIDIA_GPU, call->device_index,
-                             &call->device, error);
+    return fp4_cached_device(call->device_index, &call->device, error);
 }
 
 static void release(fp4_call *call, const char *kinds) {
@@ -67,7 +66,7 @@ void fp4_call_dispatch(const fp4_torch_operator *op, fp4_boxed *stack) {
     }
 }
 
-/* The next three are what fp4lab/ops.py calls. Past the last operator, these two give NULL. */
+/* The rest is what fp4lab/ops.py calls. Past the last operator, these two give NULL. */
 const char *fp4_torch_name(int index) {
     return index < FP4_COUNT(operators) ? operators[index]->name : NULL;
 }
@@ -91,5 +90,13 @@ fp4_status fp4_torch_register(fp4_error *error) {
                 fp4_torch.library_impl(library, operators[i]->name, operators[i]->kernel), doing,
                 error));
     }
+    return FP4_OK;
+}
+
+/* `index` is as in fp4_cached_device. */
+fp4_status fp4_torch_reads_plain(int index, int *reads_plain, fp4_error *error) {
+    fp4_device *device = NULL;
+    FP4_TRY(fp4_cached_device(index, &device, error));
+    *reads_plain = fp4_device_reads_plain(device);
     return FP4_OK;
 }

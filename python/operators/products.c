@@ -69,30 +69,62 @@ static fp4_status take_shuffled_scales(fp4_call *call, int index, const char *na
     return fp4_view_refuse(&view, wanted, error);
 }
 
+/* aiter-scales is a strided view of the plain scales with their padding. */
+static fp4_status unshuffle_scales(fp4_call *call, fp4_shape shape, fp4_operand *b,
+                                   fp4_error *error) {
+    int64_t cols = shape.k / 32, width = fp4_round_up(cols, 8);
+    fp4_view padded, shuffled = {.data = (void *)b->shuffled_scales,
+                                 .dtype = fp4_torch.uint8,
+                                 .sizes = {6, {fp4_divide_up(shape.n, 32), 2, 16, width / 8, 2, 4}},
+                                 .strides = {32 * width, 1, 4, 256, 2, 64}};
+    FP4_TRY(fp4_view_new_scratch(call, shuffled.sizes, shuffled.dtype, &padded, error));
+    FP4_TRY(fp4_view_copy(call, &padded, &shuffled, error));
+    fp4_view plain = {"b_scales", padded.data, padded.dtype, {2, {shape.n, cols}}, {width, 1}};
+    return densify(call, &plain, &b->scales, error);
+}
+
+enum { MX_A, MX_DATA, MX_SCALES, MX_SHUFFLED_DATA, MX_SHUFFLED_SCALES, MX_CONSTANT };
+
+/* Takes the form that the device reads, and a whole plain one if it is there. The contest gives
+ * plain codes without plain scales. */
+static fp4_status take_mxfp4_weights(fp4_call *call, fp4_shape shape, fp4_operand *b,
+                                     fp4_error *error) {
+    int reads_plain = fp4_device_reads_plain(call->device);
+    int has_scales = call->arguments[MX_SCALES].handle != NULL;
+    fp4_sizes sizes = {2, {shape.n, shape.k / 2}};
+    if (reads_plain || has_scales)
+        FP4_TRY(take_weights(call, MX_DATA, "b", fp4_torch.e2m1x2, sizes, &b->data, error));
+    if (has_scales)
+        FP4_TRY(take_weights(call, MX_SCALES, "b_scales", fp4_torch.e8m0,
+                             fp4_sizes_with_last(sizes, shape.k / 32), &b->scales, error));
+    if (reads_plain && has_scales)
+        return FP4_OK;
+    FP4_TRY(take_shuffled_scales(call, MX_SHUFFLED_SCALES, "b_shuffled_scales",
+                                 (fp4_weights_shape){FP4_MXFP4, shape.n, shape.k, 1},
+                                 &b->shuffled_scales, error));
+    return reads_plain ? unshuffle_scales(call, shape, b, error)
+                       : take_weights(call, MX_SHUFFLED_DATA, "b_shuffled", fp4_torch.e2m1x2, sizes,
+                                      &b->shuffled_data, error);
+}
+
 static fp4_status mxfp4_mm(fp4_call *call, fp4_error *error) {
-    enum { A, SHUFFLED_DATA, SHUFFLED_SCALES, DATA, SCALES, CONSTANT };
+    int plain = fp4_device_reads_plain(call->device);
     fp4_view a, b, c;
-    FP4_TRY(fp4_view_argument(call, A, "a", fp4_torch.bf16, &a, error));
-    FP4_TRY(fp4_view_argument(call, SHUFFLED_DATA, "b_shuffled", fp4_torch.e2m1x2, &b, error));
+    FP4_TRY(fp4_view_argument(call, MX_A, "a", fp4_torch.bf16, &a, error));
+    FP4_TRY(fp4_view_argument(call, plain ? MX_DATA : MX_SHUFFLED_DATA, plain ? "b" : "b_shuffled",
+                              fp4_torch.e2m1x2, &b, error));
     if (b.sizes.rank != 2)
         return fp4_view_refuse(&b, "[N, K/2]", error);
     fp4_shape shape = {fp4_sizes_rows(&a.sizes), b.sizes.of[0], 2 * b.sizes.of[1], 1};
-    fp4_task task = {FP4_MXFP4_MM, shape, FP4_BF16, call->arguments[CONSTANT].flag};
+    fp4_task task = {FP4_MXFP4_MM, shape, FP4_BF16, call->arguments[MX_CONSTANT].flag};
     fp4_sizes wanted = fp4_sizes_with_last(a.sizes, shape.k);
     FP4_TRY(fp4_view_expect(&a, &wanted, error));
     FP4_TRY(validate(task, error));
 
     fp4_args args = {0};
-    fp4_operand *weights = &args.b[0];
-    FP4_TRY(in_place(call, &b, &weights->shuffled_data, error));
-    FP4_TRY(take_shuffled_scales(call, SHUFFLED_SCALES, "b_shuffled_scales",
-                                 (fp4_weights_shape){FP4_MXFP4, shape.n, shape.k, 1},
-                                 &weights->shuffled_scales, error));
-    if (call->arguments[DATA].handle || call->arguments[SCALES].handle) {
-        FP4_TRY(take_weights(call, DATA, "b", fp4_torch.e2m1x2, b.sizes, &weights->data, error));
-        FP4_TRY(take_weights(call, SCALES, "b_scales", fp4_torch.e8m0,
-                             fp4_sizes_with_last(b.sizes, shape.k / 32), &weights->scales, error));
-    }
+    FP4_TRY(take_mxfp4_weights(call, shape, &args.b[0], error));
+    if (plain && !call->arguments[MX_SCALES].handle)
+        task.constant_weights = 0; /* their scales have just been written */
     FP4_TRY(fp4_view_make_dense(call, &a, fp4_device_alignment(call->device), error));
     FP4_TRY(fp4_view_new_result(call, fp4_sizes_with_last(a.sizes, shape.n), fp4_torch.bf16, &c,
                                 error));
@@ -101,9 +133,9 @@ static fp4_status mxfp4_mm(fp4_call *call, fp4_error *error) {
     return shape.m ? run(call, &task, &args, error) : FP4_OK;
 }
 
-FP4_TORCH_OPERATOR(mxfp4_mm, "TTT??v",
-                   "(Tensor a, Tensor b_shuffled, Tensor b_shuffled_scales, Tensor? b=None, "
-                   "Tensor? b_scales=None, bool constant_weights=False) -> Tensor");
+FP4_TORCH_OPERATOR(mxfp4_mm, "T????v",
+                   "(Tensor a, Tensor? b, Tensor? b_scales, Tensor? b_shuffled=None, "
+                   "Tensor? b_shuffled_scales=None, bool constant_weights=False) -> Tensor");
 
 static fp4_status find_out_type(int32_t dtype, fp4_dtype *type, fp4_error *error) {
     *type = dtype == fp4_torch.f16 ? FP4_F16 : FP4_BF16;

@@ -52,8 +52,9 @@ def test_a_call_allocates_far_less_than_the_weights():
 
 
 def test_tensors_on_two_devices_are_refused():
-    _, b = weights("cpu", "mx-even", 16, 64)
-    with pytest.raises(RuntimeError, match="b_shuffled is on another device"):
+    q, b = weights("cuda", "mx-even", 16, 64, keep_plain=True)
+    b = b._replace(scales=q.scales.cpu())
+    with pytest.raises(RuntimeError, match="b_scales is on another device"):
         ops.mxfp4_mm(normal(2, 64, device="cuda"), b)
 
 

@@ -43,6 +43,15 @@ def test_amd_mxfp4_mm_takes_aiters_own_tensors(device):
     assert c.data_ptr() != again.data_ptr()
 
 
+@pytest.mark.parametrize(("m", "n", "k"), [(1, 16, 64), (5, 80, 2880), (33, 272, 512)])
+def test_amd_mxfp4_mm_ignores_the_padding_of_the_scales(device, m, n, k):
+    a, b = normal(m, k, device=device), normal(n, k, seed=1, device=device)
+    q = fp4lab.quantize(b)
+    b_shuffle = fp4lab.to_layout(q.data, "aiter-weight")
+    b_scale_sh = fp4lab.to_layout(q.scales, "aiter-scales", padding=255)
+    fp4lab.assert_exact(amd_mxfp4_mm.custom_kernel((a, b, q.data, b_shuffle, b_scale_sh)), a, q)
+
+
 def test_nvfp4_dual_gemm_takes_the_contests_own_tensors(device):
     def load(part, dtype):
         names = (f"gemm-nv-dual-gpumode/{name}.{part}" for name in ("a", "b", "b2"))

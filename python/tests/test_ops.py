@@ -31,7 +31,7 @@ def batch(q, i):
 def test_mxfp4_mm_is_exact(device, m, n, k, keep_plain):
     a = normal(m, k, device=device)
     q, b = weights(device, "mx-even", n, k, keep_plain=keep_plain)
-    assert (b.data is q.data) == keep_plain
+    assert (b.data is q.data) == (keep_plain or b.shuffled_data is None)
     for constant in (False, True):
         c = ops.mxfp4_mm(a, b, constant_weights=constant)
         assert (c.dtype, c.device, c.shape) == (torch.bfloat16, a.device, (m, n))
@@ -94,16 +94,17 @@ def test_the_quantizer_has_the_references_bits(device, recipe, layout):
 @pytest.mark.parametrize("recipe", ["mx-even", "nv-torchao"])
 def test_conversion_gives_the_layouts_from_any_strides(device, recipe):
     q = fp4lab.quantize(normal(2, 48, 192, device=device), recipe)
-    b = ops.convert_weights(scattered(q.data).view(torch.uint8), scattered(q.scales))
+    given = scattered(q.data).view(torch.uint8), scattered(q.scales)
+    data, scales = torch.ops.fp4lab.convert_weights(*given)
     layout = "aiter-scales" if recipe == "mx-even" else "blocked"
     for i in range(2):
-        expected = fp4lab.to_layout(as_bytes(q.scales)[i], layout)
-        assert np.array_equal(as_bytes(b.shuffled_scales)[i], expected)
+        assert np.array_equal(as_bytes(scales)[i], fp4lab.to_layout(as_bytes(q.scales)[i], layout))
         if recipe == "mx-even":
             expected = fp4lab.to_layout(as_bytes(q.data)[i], "aiter-weight")
-            assert np.array_equal(as_bytes(b.shuffled_data)[i], expected)
-        else:
-            assert b.data.is_contiguous() and fp4lab.compare(q, (b.data, b.scales))
+            assert np.array_equal(as_bytes(data)[i], expected)
+    b = ops.convert_weights(*given, keep_plain=True)
+    assert b.data.is_contiguous() and b.scales.is_contiguous()
+    assert fp4lab.compare(q, (b.data, b.scales))
 
 
 def test_nvfp4_weights_stay_where_the_checkpoint_has_them(device):
@@ -118,18 +119,16 @@ def refusals(device):
     _, stack = weights(device, "nv-torchao", 3, 32, 64)
     _, narrow = weights(device, "nv-torchao", 16, 64)
     data, scales, _ = ops.quantize(a, "nv-torchao")
-    one = torch.ones(1, device=device)
+    one, raw = torch.ones(1, device=device), torch.ops.fp4lab.mxfp4_mm
     return {
         "a must be bfloat16": lambda: ops.mxfp4_mm(a.half(), mx),
         r"a is \[2, 32\], but must be \[2, 64\]": lambda: ops.mxfp4_mm(a[:, :32], mx),
         r"a is \[\], but must be \[64\]": lambda: ops.mxfp4_mm(a[0, 0], mx),
         "over 8 dimensions": lambda: ops.mxfp4_mm(a.view(*[1] * 7, 2, 64), mx),
-        "2048 bytes of the aiter-scales": lambda: ops.mxfp4_mm(
-            a, mx._replace(shuffled_scales=q.scales)
-        ),
-        "b_scales is missing": lambda: ops.mxfp4_mm(a, mx._replace(data=q.data)),
-        "never copied": lambda: ops.mxfp4_mm(a, mx._replace(shuffled_data=scattered(q.data))),
-        "N is 8, but must be a multiple of 16": lambda: ops.convert_weights(*batch(q, slice(8))),
+        "2048 bytes of the aiter-scales": lambda: raw(a, q.data, None, q.data, q.scales),
+        "b is missing": lambda: raw(a, None, q.scales, *mx[2:]),
+        "never copied": lambda: raw(a, scattered(q.data), q.scales, scattered(q.data), q.scales),
+        "N is 8, but must be a multiple of 16": lambda: raw(a, *batch(q, slice(8)) * 2),
         "weights are NVFP4": lambda: ops.mxfp4_mm(a, nv),
         "weights are MXFP4": lambda: ops.nvfp4_gemm(data, scales, mx),
         "a_scales must be float8_e4m3fn": lambda: ops.nvfp4_gemm(data, q.scales, nv),
@@ -154,12 +153,12 @@ def test_bad_input_is_named(device):
 
 
 def test_a_call_keeps_no_argument_whether_it_succeeds_or_not():
-    b = weights("cpu", "mx-even", 16, 64, keep_plain=True)[1]
+    b = weights("cpu", "mx-even", 16, 64)[1]
     a = normal(2, 64)
     c = ops.mxfp4_mm(scattered(a), b)
     with pytest.raises(RuntimeError, match="must be"):
         ops.mxfp4_mm(a[:, :32], b)
-    watched = [weakref.ref(tensor.untyped_storage()) for tensor in (a, c, *b)]
+    watched = [weakref.ref(tensor.untyped_storage()) for tensor in (a, c, b.data, b.scales)]
     assert all(ref() is not None for ref in watched)
     del a, b, c
     gc.collect()

@@ -28,7 +28,10 @@ def samples(device):
     *operands, c = nvfp4_tuple(3, 16, 64, 2, 2, device)[0]
     by_operand = as_uint8(*operands[0::3], *operands[1::3], *operands[2::3])
     return {
-        "mxfp4_mm": [(x, *mx[2:]), (x[0], *mx[2:], *mx[:2], True)],
+        "mxfp4_mm": [
+            (x, *mx),
+            (x[0], mx[0], None, *torch.ops.fp4lab.convert_weights(*mx[:2]), True),
+        ],
         "nvfp4_gemm": [(*a, *b), (*a, *b, factors[1], torch.bfloat16)],
         "nvfp4_dual": [(*a, *b, *b), (*a, *b, *b, factors, torch.bfloat16, True)],
         "gpumode_nvfp4": [(c, *by_operand)],
