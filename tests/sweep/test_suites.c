@@ -26,11 +26,9 @@ Test(suites, the_built_in_ones_have_their_shapes_for_each_problem) {
     static const struct {
         const char *name;
         int counts[FP4_PROBLEM_COUNT];
-    } expected[] = {{"contest", {6, 4, 3}},
-                    {"contest-tests", {4, 9, 0}},
-                    {"large", {1, 1, 1}},
-                    {"LLM", {5, 3, 2}},
-                    {"edges", {9, 11, 11}}};
+    } expected[] = {
+        {"contest", {6, 4, 3}}, {"contest-small", {3, 2, 2}}, {"contest-tests", {4, 9, 10}},
+        {"large", {1, 1, 1}},   {"LLM", {5, 3, 2}},           {"edges", {9, 11, 11}}};
     for (int i = 0; i < FP4_COUNT(expected); i++) {
         int counts[FP4_PROBLEM_COUNT] = {0};
         suite.count = 0;
