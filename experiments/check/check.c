@@ -171,15 +171,20 @@ static fp4_status run_all(fp4_checker *checker, fp4_job *job, fp4_error *error) 
     return fp4_bank_verify_inputs(&checker->bank, error);
 }
 
+static fp4_status judge(const fp4_checker *checker, fp4_job *job, fp4_error *error) {
+    fp4_judgement judgement;
+    FP4_TRY(fp4_case_judge(checker->bank.cases, &job->plan, checker->output, &judgement, error));
+    return fp4_outcome_merge(&job->outcome, &judgement, error);
+}
+
 fp4_status fp4_check(fp4_checker *checker, fp4_job *job, fp4_error *error) {
     checker->has_output = 0;
     fp4_status status = run_all(checker, job, error);
     checker->is_explained = status != FP4_OK;
-    if (status != FP4_OK) {
-        checker->bank.is_loaded = 0;
-        return status;
-    }
-    fp4_judgement judgement;
-    FP4_TRY(fp4_case_judge(checker->bank.cases, &job->plan, checker->output, &judgement, error));
-    return fp4_row_merge(&job->outcome.row, &judgement, error);
+    if (status == FP4_OK)
+        return judge(checker, job, error);
+    checker->bank.is_loaded = 0;
+    if (job->is_submission && checker->has_output)
+        (void)judge(checker, job, NULL);
+    return status;
 }

@@ -3,14 +3,21 @@
 #include <math.h>
 #include <stdio.h>
 
-void fp4_row_reject(fp4_row *row, fp4_verdict verdict, const char *reason) {
+void fp4_row_mark(fp4_row *row, fp4_verdict verdict, const char *reason) {
     row->verdict = verdict;
-    row->median_us = row->noise = NAN;
-    row->samples = 0;
     (void)snprintf(row->note, sizeof row->note, "%s", reason);
 }
 
-fp4_status fp4_row_merge(fp4_row *row, const fp4_judgement *judgement, fp4_error *error) {
+void fp4_row_reject(fp4_row *row, fp4_verdict verdict, const char *reason) {
+    fp4_row_mark(row, verdict, reason);
+    row->median_us = row->noise = NAN;
+    row->samples = 0;
+}
+
+fp4_status fp4_outcome_merge(fp4_outcome *outcome, const fp4_judgement *judgement,
+                             fp4_error *error) {
+    fp4_row *row = &outcome->row;
+    outcome->is_compared = 1;
     if (judgement->verdict > row->verdict) {
         row->verdict = judgement->verdict;
         row->inexact = judgement->inexact;

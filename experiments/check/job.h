@@ -11,9 +11,10 @@
 typedef struct fp4_outcome {
     int64_t number; /* of the row in its sweep */
     fp4_row row;
-    int plugin;   /* which one the variant came from, or -1 */
-    int trial;    /* from 1, for what a search tries on the way to row `number`; otherwise 0 */
-    int is_saved; /* as a failure, in fp4_failure_folder */
+    int plugin;      /* which one the variant came from, or -1 */
+    int trial;       /* from 1, for what a search tries on the way to row `number`; otherwise 0 */
+    int is_compared; /* an output was judged, so the row's counts hold */
+    int is_saved;    /* as a failure, in fp4_failure_folder */
     fp4_diagnosis diagnosis; /* of a failed check whose output has a fault; otherwise zeroed */
 } fp4_outcome;
 
@@ -48,6 +49,8 @@ typedef struct fp4_job {
     fp4_plan plan;
     fp4_board *board;
     const struct fp4_rig *rig; /* once it has one */
+    /* A leaderboard may accept what fails here, so its outputs are counted, and timed, anyway. */
+    int is_submission;
 } fp4_job;
 
 /* From now on a crash or a hang is this job's. */
@@ -58,10 +61,12 @@ static inline void fp4_job_enter(const fp4_job *job, fp4_phase phase) {
     job->board->steps++;
 }
 
-/* Takes back any time, and gives the row a verdict with its reason. */
+/* Both give the row a verdict with its reason. The second also takes back any time. */
+void fp4_row_mark(fp4_row *row, fp4_verdict verdict, const char *reason);
 void fp4_row_reject(fp4_row *row, fp4_verdict verdict, const char *reason);
 
 /* Adds one more output's judgement to the row, which keeps the worst. FP4_FAIL is a failure. */
-fp4_status fp4_row_merge(fp4_row *row, const fp4_judgement *judgement, fp4_error *error);
+fp4_status fp4_outcome_merge(fp4_outcome *outcome, const fp4_judgement *judgement,
+                             fp4_error *error);
 
 #endif

@@ -27,15 +27,29 @@ static void print_inputs(FILE *to, const fp4_file_call *operands, const fp4_row 
     }
 }
 
+static void print_submission(FILE *to, const fp4_sweep_options *options, int is_timed) {
+    const fp4_submission *submission = &options->sweep.request.submission;
+    (void)fputs("python -m", to);
+    print_option(to, "fp4lab.submission", submission->file);
+    print_option(to, "--problem", options->submission.problem);
+    print_option(to, "--target", options->submission.target);
+    print_option(to, "--only", is_timed ? "bench" : "check");
+    (void)fputs(submission->wraps_casts ? " --wrap-casts" : "", to);
+}
+
 void fp4_print_reproduction(FILE *to, const fp4_sweep_options *options,
                             const fp4_outcome *outcome) {
     const fp4_request *request = &options->sweep.request;
     const fp4_row *row = &outcome->row;
     int is_timed = strcmp(row->protocol, "check") != 0;
-    (void)fputs(is_timed ? "fp4lab bench" : "fp4lab check", to);
-    if (outcome->plugin >= 0 && outcome->plugin < request->plugin_count)
-        print_option(to, "--plugin", request->plugins[outcome->plugin]);
-    print_option(to, "--variant", row->variant);
+    if (outcome->plugin >= 0 && *request->submission.file) {
+        print_submission(to, options, is_timed);
+    } else {
+        (void)fputs(is_timed ? "fp4lab bench" : "fp4lab check", to);
+        if (outcome->plugin >= 0 && outcome->plugin < request->plugin_count)
+            print_option(to, "--plugin", request->plugins[outcome->plugin]);
+        print_option(to, "--variant", row->variant);
+    }
     print_inputs(to, &options->operands, row);
     (void)fprintf(to, " --seed %" PRIu64, row->seed);
     if (*row->asked)
@@ -46,7 +60,7 @@ void fp4_print_reproduction(FILE *to, const fp4_sweep_options *options,
         print_option(to, "--tuning", options->tuning);
     if (is_timed)
         print_option(to, "--protocol", row->protocol);
-    if (options->timeout != FP4_DEFAULT_TIMEOUT)
+    if (options->timeout != fp4_default_timeout(options->mode))
         (void)fprintf(to, " --timeout %g", options->timeout);
     (void)fputs(request->omits_guards ? " --no-guards\n" : "\n", to);
 }

@@ -18,7 +18,9 @@ static const double SAVE_SECONDS = 2, TERMINAL_PROGRESS_SECONDS = 1, LOG_PROGRES
 
 typedef struct sweep_run {
     fp4_sweep_table table;
-    fp4_rows rows, trials;
+    fp4_sweep_series *series;
+    int64_t earlier; /* how many of its rows other sweeps made */
+    fp4_rows trials;
     int64_t saved;        /* how many rows the CSV file has */
     fp4_store_path tuned; /* the table that tune wrote last */
     int has_failed, is_terminal, shows_progress;
@@ -43,6 +45,13 @@ static void catch_signals(void) {
     }
 }
 
+/* A view of this sweep's rows. */
+static fp4_rows own_rows(const sweep_run *run) {
+    const fp4_rows *all = &run->series->rows;
+    int64_t count = all->count - run->earlier;
+    return (fp4_rows){count ? all->items + run->earlier : NULL, count, 0};
+}
+
 static void clear_progress(sweep_run *run) {
     if (run->shows_progress)
         (void)fputs("\r\033[K", stderr);
@@ -51,10 +60,10 @@ static void clear_progress(sweep_run *run) {
 
 /* On a terminal, one line that is rewritten. In a log, a line now and then. */
 static void show_progress(sweep_run *run, double now) {
-    if (now < run->next_progress || run->rows.count >= run->table.extent.rows)
+    if (now < run->next_progress || own_rows(run).count >= run->table.extent.rows)
         return;
     clear_progress(run);
-    (void)fprintf(stderr, "%" PRId64 " of %" PRId64 " rows after %.0f s%s", run->rows.count,
+    (void)fprintf(stderr, "%" PRId64 " of %" PRId64 " rows after %.0f s%s", own_rows(run).count,
                   run->table.extent.rows, now - run->start, run->is_terminal ? "" : "\n");
     run->shows_progress = run->is_terminal;
     run->next_progress = now + (run->is_terminal ? 0 : LOG_PROGRESS_SECONDS);
@@ -65,7 +74,7 @@ static int tunes(const sweep_run *run) {
 }
 
 static const fp4_rows *csv_rows(const sweep_run *run) {
-    return tunes(run) ? &run->trials : &run->rows;
+    return tunes(run) ? &run->trials : &run->series->rows;
 }
 
 static fp4_status save(sweep_run *run, fp4_error *error) {
@@ -95,7 +104,7 @@ static fp4_status save_now_and_then(sweep_run *run, double now, fp4_error *error
 static fp4_status take_row(sweep_run *run, const fp4_outcome *outcome, fp4_error *error) {
     const fp4_row *row = &outcome->row;
     if (!outcome->trial || run->table.options->csv)
-        FP4_TRY(fp4_rows_append(outcome->trial ? &run->trials : &run->rows, row, error));
+        FP4_TRY(fp4_rows_append(outcome->trial ? &run->trials : &run->series->rows, row, error));
     run->has_failed |= row->verdict == FP4_FAIL;
     if (!outcome->trial || row->verdict == FP4_FAIL)
         fp4_sweep_table_row(&run->table, outcome);
@@ -119,6 +128,9 @@ static fp4_status notify(void *context, const fp4_event *event, fp4_error *error
     } else if (event->kind == FP4_EVENT_ROW) {
         FP4_TRY(take_row(run, &event->outcome, error));
     }
+    const fp4_observer *listener = &run->series->listener;
+    if (listener->notify)
+        FP4_TRY(listener->notify(listener->context, event, error));
     (void)fflush(stdout);
     if (stop_signal)
         return fp4_fail(error, FP4_IO_ERROR, "interrupted");
@@ -161,13 +173,14 @@ static fp4_status run_sweep(sweep_run *run, fp4_sweep_options *options, fp4_erro
     catch_signals();
     fp4_status status = options->in_process
                             ? fp4_sweep_run_installed(&options->sweep, &observer, error)
-                            : fp4_sweep_supervise(&options->sweep.request, "/proc/self/exe",
+                            : fp4_sweep_supervise(&options->sweep.request, run->series->worker,
                                                   options->timeout, &observer, error);
     clear_progress(run);
     fp4_error cause;
     fp4_status saving = save(run, &cause);
+    fp4_rows rows = own_rows(run);
     if (run->table.extent.rows > 0)
-        FP4_TRY(fp4_sweep_table_foot(&run->table, &run->rows, fp4_seconds() - run->start, error));
+        FP4_TRY(fp4_sweep_table_foot(&run->table, &rows, fp4_seconds() - run->start, error));
     if (*run->tuned.text)
         printf("wrote %s: name it with --tuning or in " FP4_TUNING_VARIABLE
                ", for auto to read it\n",
@@ -176,24 +189,22 @@ static fp4_status run_sweep(sweep_run *run, fp4_sweep_options *options, fp4_erro
         stop_signal = 0; /* the lost rows matter more */
         return fp4_fail(error, saving, "%s", cause.text);
     }
-    if (status == FP4_OK && options->mode == FP4_MODE_RUN && run->rows.count > 0 &&
-        run->rows.items->verdict == FP4_SKIPPED)
-        return fp4_fail(error, FP4_UNSUPPORTED, "nothing was saved: %s", run->rows.items->note);
+    if (status == FP4_OK && options->mode == FP4_MODE_RUN && rows.count > 0 &&
+        rows.items->verdict == FP4_SKIPPED)
+        return fp4_fail(error, FP4_UNSUPPORTED, "nothing was saved: %s", rows.items->note);
     return status;
 }
 
-int fp4_sweep_command(int argc, char **argv, fp4_sweep_mode mode, fp4_error *error) {
-    fp4_sweep_options *options = NULL;
-    fp4_status status = fp4_sweep_options_parse(argc, argv, mode, &options, error);
-    sweep_run run = {
-        .table.options = options, .is_terminal = isatty(STDERR_FILENO), .start = fp4_seconds()};
+int fp4_sweep_execute(fp4_sweep_options *options, fp4_sweep_series *series, fp4_error *error) {
+    sweep_run run = {.table.options = options,
+                     .series = series,
+                     .earlier = series->rows.count,
+                     .is_terminal = isatty(STDERR_FILENO),
+                     .start = fp4_seconds()};
     run.next_progress =
         run.start + (run.is_terminal ? TERMINAL_PROGRESS_SECONDS : LOG_PROGRESS_SECONDS);
-    if (status == FP4_OK)
-        status = run_sweep(&run, options, error);
-    fp4_rows_free(&run.rows);
+    fp4_status status = run_sweep(&run, options, error);
     fp4_rows_free(&run.trials);
-    free(options);
     if (stop_signal) { /* a shell's loop stops only if the command dies of the signal */
         (void)fflush(stdout);
         (void)signal(stop_signal, SIG_DFL);
@@ -202,4 +213,15 @@ int fp4_sweep_command(int argc, char **argv, fp4_sweep_mode mode, fp4_error *err
     if (status != FP4_OK)
         return FP4_EXIT_BAD_INPUT;
     return run.has_failed ? FP4_EXIT_MISMATCH : FP4_EXIT_OK;
+}
+
+int fp4_sweep_command(int argc, char **argv, fp4_sweep_mode mode, fp4_error *error) {
+    fp4_sweep_options *options = NULL;
+    fp4_sweep_series series = {0};
+    int exit_status = FP4_EXIT_BAD_INPUT;
+    if (fp4_sweep_options_parse(argc, argv, mode, &options, error) == FP4_OK)
+        exit_status = fp4_sweep_execute(options, &series, error);
+    fp4_rows_free(&series.rows);
+    free(options);
+    return exit_status;
 }

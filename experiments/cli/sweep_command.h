@@ -5,7 +5,15 @@
 #include "experiments/cli/command.h"
 #include "experiments/cli/sweep_options.h"
 
-/* Returns the exit status. */
+/* What the sweeps of one command share. The caller frees the rows. */
+typedef struct fp4_sweep_series {
+    const char *const *worker; /* as for fp4_sweep_supervise */
+    fp4_observer listener;     /* optional; it gets every event */
+    fp4_rows rows;             /* of all sweeps so far, which the CSV file holds */
+} fp4_sweep_series;
+
+/* Both return the exit status. */
+int fp4_sweep_execute(fp4_sweep_options *options, fp4_sweep_series *series, fp4_error *error);
 int fp4_sweep_command(int argc, char **argv, fp4_sweep_mode mode, fp4_error *error);
 
 #endif

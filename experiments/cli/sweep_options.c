@@ -29,6 +29,11 @@ enum {
     TUNING,
     NO_DIAGNOSE,
     SAVE_FAILURES,
+    PROBLEM,
+    NAME,
+    TARGET,
+    ONLY,
+    WRAP_CASTS,
     OWN_COUNT,
     /* The options of a product's files follow, in the order of file_command.h. */
     OPTION_COUNT = OWN_COUNT + FP4_OPT_FORMAT + 1
@@ -39,6 +44,7 @@ enum {
     IN_TUNE = 1 << FP4_MODE_TUNE,
     IN_TIMERS = 1 << FP4_MODE_BENCH | IN_TUNE,
     IN_RUN = 1 << FP4_MODE_RUN,
+    IN_SUBMISSION = 1 << FP4_MODE_SUBMISSION,
     IN_SWEEPS = IN_CHECK | IN_TIMERS,
     IN_RUNNERS = IN_SWEEPS | IN_RUN,
     IN_ALL = IN_RUNNERS | 1 << FP4_MODE_LIST
@@ -48,26 +54,31 @@ static const struct {
     fp4_option option;
     int modes;
 } known[OWN_COUNT] = {
-    [VARIANT] = {{"--variant", FP4_OPTION_LIST}, IN_ALL},
+    [VARIANT] = {{"--variant", FP4_OPTION_LIST}, IN_ALL | IN_SUBMISSION},
     [PLUGIN] = {{"--plugin", FP4_OPTION_REPEATED}, IN_ALL},
-    [SHAPE] = {{"--shape", FP4_OPTION_REPEATED}, IN_RUNNERS},
-    [DATA] = {{"--data", FP4_OPTION_LIST}, IN_RUNNERS},
-    [SEED] = {{"--seed", FP4_OPTION_ONCE}, IN_RUNNERS},
+    [SHAPE] = {{"--shape", FP4_OPTION_REPEATED}, IN_RUNNERS | IN_SUBMISSION},
+    [DATA] = {{"--data", FP4_OPTION_LIST}, IN_RUNNERS | IN_SUBMISSION},
+    [SEED] = {{"--seed", FP4_OPTION_ONCE}, IN_RUNNERS | IN_SUBMISSION},
     [CONFIG] = {{"--config", FP4_OPTION_REPEATED}, IN_RUNNERS},
     [OUT_TYPE] = {{"--out-type", FP4_OPTION_ONCE}, IN_RUNNERS},
-    [CSV] = {{"--csv", FP4_OPTION_ONCE}, IN_RUNNERS},
-    [TIMEOUT] = {{"--timeout", FP4_OPTION_ONCE}, IN_RUNNERS},
+    [CSV] = {{"--csv", FP4_OPTION_ONCE}, IN_RUNNERS | IN_SUBMISSION},
+    [TIMEOUT] = {{"--timeout", FP4_OPTION_ONCE}, IN_RUNNERS | IN_SUBMISSION},
     [IN_PROCESS] = {{"--in-process", FP4_OPTION_FLAG}, IN_RUNNERS},
-    [NO_GUARDS] = {{"--no-guards", FP4_OPTION_FLAG}, IN_RUNNERS},
-    [SUITE] = {{"--suite", FP4_OPTION_LIST}, IN_SWEEPS},
+    [NO_GUARDS] = {{"--no-guards", FP4_OPTION_FLAG}, IN_RUNNERS | IN_SUBMISSION},
+    [SUITE] = {{"--suite", FP4_OPTION_LIST}, IN_SWEEPS | IN_SUBMISSION},
     [ALL_CONFIGS] = {{"--all-configs", FP4_OPTION_FLAG}, IN_SWEEPS},
-    [PROTOCOL] = {{"--protocol", FP4_OPTION_LIST}, IN_TIMERS},
-    [SECONDS] = {{"--seconds", FP4_OPTION_ONCE}, IN_TIMERS},
+    [PROTOCOL] = {{"--protocol", FP4_OPTION_LIST}, IN_TIMERS | IN_SUBMISSION},
+    [SECONDS] = {{"--seconds", FP4_OPTION_ONCE}, IN_TIMERS | IN_SUBMISSION},
     [OUTPUT] = {{"-o", FP4_OPTION_ONCE}, IN_RUN | IN_TUNE},
     [ROWS] = {{"--m", FP4_OPTION_LIST}, IN_SWEEPS},
     [TUNING] = {{"--tuning", FP4_OPTION_ONCE}, IN_RUNNERS},
-    [NO_DIAGNOSE] = {{"--no-diagnose", FP4_OPTION_FLAG}, IN_CHECK},
-    [SAVE_FAILURES] = {{"--save-failures", FP4_OPTION_ONCE}, IN_CHECK},
+    [NO_DIAGNOSE] = {{"--no-diagnose", FP4_OPTION_FLAG}, IN_CHECK | IN_SUBMISSION},
+    [SAVE_FAILURES] = {{"--save-failures", FP4_OPTION_ONCE}, IN_CHECK | IN_SUBMISSION},
+    [PROBLEM] = {{"--problem", FP4_OPTION_ONCE}, IN_SUBMISSION},
+    [NAME] = {{"--name", FP4_OPTION_ONCE}, IN_SUBMISSION},
+    [TARGET] = {{"--target", FP4_OPTION_ONCE}, IN_SUBMISSION},
+    [ONLY] = {{"--only", FP4_OPTION_ONCE}, IN_SUBMISSION},
+    [WRAP_CASTS] = {{"--wrap-casts", FP4_OPTION_FLAG}, IN_SUBMISSION},
 };
 
 static const unsigned ALL_DATA = (1U << FP4_DATA_COUNT) - 1;
@@ -127,12 +138,30 @@ static fp4_status set_tuning(fp4_sweep_options *options, const char *path, fp4_e
     return FP4_OK;
 }
 
+static fp4_status take_for_submission(fp4_sweep_options *options, int option, const char *value,
+                                      fp4_error *error) {
+    fp4_submission_options *given = &options->submission;
+    fp4_submission *submission = &options->sweep.request.submission;
+    const char **texts[] = {&given->problem, &given->name, &given->target, &given->only};
+    if (option == FP4_OPERAND && *submission->file)
+        return fp4_fail(error, FP4_INVALID, "unexpected argument '%s': give one file", value);
+    if (option == FP4_OPERAND)
+        return fp4_request_set(submission->file, sizeof submission->file, value, error);
+    if (option == WRAP_CASTS)
+        submission->wraps_casts = 1;
+    else
+        *texts[option - PROBLEM] = value;
+    return FP4_OK;
+}
+
 static fp4_status take(void *context, int option, const char *value, fp4_error *error) {
     fp4_sweep_options *options = context;
     fp4_request *request = &options->sweep.request;
     int tunes = options->mode == FP4_MODE_TUNE;
     if (option >= OWN_COUNT)
         return fp4_file_call_take(&options->operands, option - OWN_COUNT, value, error);
+    if (option >= PROBLEM || (option == FP4_OPERAND && options->mode == FP4_MODE_SUBMISSION))
+        return take_for_submission(options, option, value, error);
     switch (option) {
     case ROWS:
         return add_rows(options, value, error);
@@ -239,7 +268,7 @@ fp4_status fp4_sweep_options_parse(int argc, char **argv, fp4_sweep_mode mode,
     if (!parsed)
         return fp4_fail(error, FP4_NO_MEMORY, "out of memory");
     parsed->mode = mode;
-    parsed->timeout = FP4_DEFAULT_TIMEOUT;
+    parsed->timeout = fp4_default_timeout(mode);
     parsed->sweep.request.seed = 1;
     parsed->sweep.request.seconds = mode == FP4_MODE_TUNE ? TRIAL_SECONDS : DEFAULT_SECONDS;
     parsed->sweep.request.budget = mode == FP4_MODE_TUNE ? DEFAULT_BUDGET : 0;
@@ -254,5 +283,7 @@ fp4_status fp4_sweep_options_parse(int argc, char **argv, fp4_sweep_mode mode,
     FP4_TRY(fp4_options_parse(argc, argv, table, OPTION_COUNT, take, parsed, error));
     parsed->tuning = parsed->tuning ? parsed->tuning : fp4_tuning_user_path();
     FP4_TRY(apply_files(parsed, error));
+    if (mode == FP4_MODE_SUBMISSION) /* its two sweeps have different defaults */
+        return FP4_OK;
     return apply_defaults(mode, &parsed->sweep.request, error);
 }

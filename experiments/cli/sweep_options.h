@@ -1,4 +1,4 @@
-/* The options that list, check, bench, tune and run share. */
+/* The options that list, check, bench, tune, run and submission share. */
 #ifndef FP4_EXPERIMENTS_CLI_SWEEP_OPTIONS_H
 #define FP4_EXPERIMENTS_CLI_SWEEP_OPTIONS_H
 
@@ -7,15 +7,24 @@
 #include "experiments/cli/file_command.h"
 #include "experiments/sweep/sweep.h"
 
-#define FP4_DEFAULT_TIMEOUT 30
-
 typedef enum fp4_sweep_mode {
     FP4_MODE_LIST,
     FP4_MODE_CHECK,
     FP4_MODE_BENCH,
     FP4_MODE_TUNE,
-    FP4_MODE_RUN
+    FP4_MODE_RUN,
+    FP4_MODE_SUBMISSION
 } fp4_sweep_mode;
+
+/* In seconds. A submission's first call may compile and tune. */
+static inline double fp4_default_timeout(fp4_sweep_mode mode) {
+    return mode == FP4_MODE_SUBMISSION ? 120 : 30;
+}
+
+/* As given, or NULL. */
+typedef struct fp4_submission_options {
+    const char *problem, *name, *target, *only;
+} fp4_submission_options;
 
 typedef struct fp4_sweep_options {
     fp4_sweep_mode mode;
@@ -25,7 +34,8 @@ typedef struct fp4_sweep_options {
     int in_process;
     fp4_file_call operands; /* --a, --b and the options that go with them */
     int m_count;            /* how many of the suite's items came from --m */
-    fp4_sweep sweep;        /* the options fill its request */
+    fp4_submission_options submission;
+    fp4_sweep sweep; /* the options fill its request */
 } fp4_sweep_options;
 
 /* The caller frees `*options`, even after a failure. */
@@ -49,7 +59,8 @@ void fp4_print_reproduction(FILE *to, const fp4_sweep_options *options, const fp
 
 #define FP4_SWEEP_OPTIONS_HELP                                                                     \
     "  --variant GLOB       such as 'mxfp4-mm/cpu/*' (default: all that have a device)\n"          \
-    "  --suite NAME|FILE    contest, contest-tests, edges, large, llm, or a file of shapes\n"      \
+    "  --suite NAME|FILE    contest, edges, another that 'fp4lab list' names, or a file of "       \
+    "shapes\n"                                                                                     \
     "  --shape MxNxK[xL]    for every selected problem that takes it\n"                            \
     "  --data KIND          contest, outliers, wide, special, narrow, or all\n"                    \
     "  --config NAME=V,...  one row for each combination, in the variants that have NAME\n"        \

@@ -154,7 +154,11 @@ fp4_label fp4_line_label(const fp4_line *line, int64_t shape) {
     fp4_label label = fp4_number_label(line->times[shape]);
     const fp4_row *row = line->rows[shape];
     size_t used = strlen(label.text);
-    if (row && row->verdict >= FP4_FAIL)
+    int may_be_submission = line->role == FP4_ROLE_PEER || line->role == FP4_ROLE_GUEST;
+    if (may_be_submission && row && row->verdict == FP4_FAIL && row->median_us > 0)
+        (void)snprintf(label.text, sizeof label.text, "FAIL (%.20s)",
+                       fp4_number_label(row->median_us).text);
+    else if (row && row->verdict >= FP4_FAIL)
         (void)snprintf(label.text, sizeof label.text, "%s", fp4_verdict_name(row->verdict));
     else if (line->tuned[shape] && !isnan(line->times[shape]))
         (void)snprintf(label.text + used, sizeof label.text - used, FP4_TUNED_MARK);

@@ -86,6 +86,10 @@ void fp4_catalog_free(fp4_catalog *catalog) {
     *catalog = (fp4_catalog){0};
 }
 
+fp4_status fp4_catalog_add(fp4_catalog *catalog, const fp4_variant *variant, fp4_error *error) {
+    return add(catalog, variant, catalog->plugins++, error);
+}
+
 fp4_status fp4_catalog_load(fp4_catalog *catalog, const char *path, fp4_error *error) {
     /* Given a bare name, dlopen would search the system's folders and not this one. */
     char *absolute = realpath(path, NULL);
@@ -100,5 +104,5 @@ fp4_status fp4_catalog_load(fp4_catalog *catalog, const char *path, fp4_error *e
         return fp4_fail(error, FP4_INVALID,
                         "%s exports no fp4_plugin_variant: define it with FP4_VARIANT = {...};",
                         path);
-    return fp4_about(path, add(catalog, variant, catalog->plugins++, error), error);
+    return fp4_about(path, fp4_catalog_add(catalog, variant, error), error);
 }

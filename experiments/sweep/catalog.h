@@ -26,6 +26,9 @@ fp4_status fp4_catalog_create(fp4_catalog *catalog, const fp4_runtime *const *ru
                               const fp4_variant *const *variants, fp4_error *error);
 void fp4_catalog_free(fp4_catalog *catalog);
 
+/* Adds a variant as the next plugin. */
+fp4_status fp4_catalog_add(fp4_catalog *catalog, const fp4_variant *variant, fp4_error *error);
+
 /* Adds the `fp4_plugin_variant` of a shared library, which stays loaded. */
 fp4_status fp4_catalog_load(fp4_catalog *catalog, const char *path, fp4_error *error);
 

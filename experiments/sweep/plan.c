@@ -62,7 +62,9 @@ fp4_status fp4_stage_plan(const fp4_stage *stage, const fp4_entry *entry, int64_
                                  .row = describe(stage, entry),
                                  .plugin = entry->listing->plugin,
                                  .trial = entry->trial},
-                     .board = &stage->sweep->board};
+                     .board = &stage->sweep->board,
+                     .is_submission =
+                         entry->listing->plugin >= 0 && *stage->sweep->request.submission.file};
     SET(row->data, data);
     SET(row->protocol, protocol);
 

@@ -24,6 +24,14 @@ typedef struct fp4_setting {
     int values[FP4_MAX_SETTING_VALUES];
 } fp4_setting;
 
+/* A GPU MODE submission, which a worker in Python adds as the only plugin. */
+typedef struct fp4_submission {
+    char file[FP4_MAX_PATH]; /* empty if there is none */
+    char variant[96];
+    int is_interpreted; /* the CPU counts as a model, and no other variant runs */
+    int wraps_casts;
+} fp4_submission;
+
 /* Plain data, so that a worker process can share it. It is large: keep it off the stack. */
 typedef struct fp4_request {
     unsigned data;      /* a bit for each fp4_data, or the bit FP4_DATA_OWN alone */
@@ -39,6 +47,7 @@ typedef struct fp4_request {
     char patterns[FP4_MAX_PATTERNS][128]; /* with none, every variant that has a device */
     fp4_setting settings[FP4_MAX_SETTINGS];
     char plugins[FP4_MAX_PLUGINS][FP4_MAX_PATH];
+    fp4_submission submission;
     char save_to[FP4_MAX_PATH];     /* if set, a folder for the only row's operands and output */
     char failures_to[FP4_MAX_PATH]; /* if set, for a folder of those for each failed check */
 

@@ -19,7 +19,7 @@ enum { TICK_MILLISECONDS = 100, HOST_TIMEOUT_FACTOR = 30 };
 typedef struct supervisor {
     fp4_sweep *sweep; /* shared with the worker */
     int memory;
-    const char *program;
+    const char *const *command;
     double timeout;
     const fp4_observer *observer;
     int64_t rows, reported; /* `rows` is 0 until the first worker has started the sweep */
@@ -45,14 +45,20 @@ static fp4_status spawn(const supervisor *boss, worker *child, fp4_error *error)
     if (pipe(ends) != 0)
         return fail_system("make a pipe for", errno, error);
     (void)fcntl(ends[0], F_SETFD, FD_CLOEXEC);
-    char name[] = "fp4lab", command[] = "worker", memory[16], events[16];
+    char memory[16], events[16];
+    const char *words[FP4_MAX_WORKER_WORDS + 3] = {"fp4lab", "worker"};
+    int count = boss->command ? 0 : 2;
+    for (; boss->command && count < FP4_MAX_WORKER_WORDS && boss->command[count]; count++)
+        words[count] = boss->command[count];
+    words[count] = memory;
+    words[count + 1] = events;
     (void)snprintf(memory, sizeof memory, "%d", boss->memory);
     (void)snprintf(events, sizeof events, "%d", ends[1]);
     boss->sweep->board.phase = FP4_PHASE_IDLE;
     boss->sweep->board.trespass = (fp4_trespass){0};
     *child = (worker){.events = ends[0], .last_step = fp4_seconds()};
-    int failure = posix_spawn(&child->id, boss->program, NULL, NULL,
-                              (char *[]){name, command, memory, events, NULL}, environ);
+    int failure = posix_spawn(&child->id, boss->command ? words[0] : "/proc/self/exe", NULL, NULL,
+                              (char *const *)words, environ);
     (void)close(ends[1]);
     if (failure == 0)
         return FP4_OK;
@@ -193,12 +199,12 @@ static fp4_status run_workers(supervisor *boss, fp4_error *error) {
     return FP4_OK;
 }
 
-fp4_status fp4_sweep_supervise(const fp4_request *request, const char *program,
+fp4_status fp4_sweep_supervise(const fp4_request *request, const char *const *command,
                                double timeout_seconds, const fp4_observer *observer,
                                fp4_error *error) {
     supervisor boss = {.sweep = MAP_FAILED,
                        .memory = memfd_create("fp4lab-sweep", 0),
-                       .program = program,
+                       .command = command,
                        .timeout = timeout_seconds,
                        .observer = observer};
     if (boss.memory >= 0 && ftruncate(boss.memory, sizeof *boss.sweep) == 0)

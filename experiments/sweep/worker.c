@@ -56,7 +56,8 @@ static void settle_in(fp4_board *board) {
     (void)setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
 }
 
-fp4_status fp4_worker_serve(int memory, int events, fp4_error *error) {
+fp4_status fp4_worker_serve(int memory, int events, fp4_sweeper sweeper, const void *context,
+                            fp4_error *error) {
     struct stat about;
     fp4_sweep *sweep = MAP_FAILED;
     if (fstat(memory, &about) == 0 && about.st_size == sizeof *sweep)
@@ -65,7 +66,7 @@ fp4_status fp4_worker_serve(int memory, int events, fp4_error *error) {
         return fp4_fail(error, FP4_INVALID, "only check, bench, tune and run can start a worker");
     settle_in(&sweep->board);
     fp4_event end = {.kind = FP4_EVENT_END};
-    end.status = fp4_sweep_run_installed(sweep, &(fp4_observer){send_event, &events}, &end.text);
+    end.status = sweeper(context, sweep, &(fp4_observer){send_event, &events}, &end.text);
     (void)sigaction(SIGSEGV, &earlier_action, NULL);
     (void)munmap(sweep, sizeof *sweep);
     return send_event(&events, &end, error);

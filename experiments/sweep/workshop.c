@@ -113,10 +113,11 @@ static fp4_status confirm_bounded(fp4_workshop *shop, const fp4_job *job, fp4_er
 /* `status` says how the job has gone so far, with the reason in `error`. */
 static fp4_status report(fp4_workshop *shop, fp4_job *job, fp4_status status, fp4_error *error) {
     const fp4_observer *observer = shop->stage->observer;
+    int keeps_time = status == FP4_OK && job->is_submission;
     if (status == FP4_OK)
         status = confirm_bounded(shop, job, error);
     if (status != FP4_OK)
-        fp4_row_reject(&job->outcome.row, FP4_FAIL, error->text);
+        (keeps_time ? fp4_row_mark : fp4_row_reject)(&job->outcome.row, FP4_FAIL, error->text);
     fp4_error cause;
     fp4_status saving = examine_failure(shop, job, &cause);
     fp4_job_enter(job, FP4_PHASE_IDLE);

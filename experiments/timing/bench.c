@@ -27,14 +27,15 @@ void fp4_bench_free(fp4_bench *bench) {
 }
 
 static int is_alive(const fp4_job *job) {
-    return job->outcome.row.verdict != FP4_FAIL;
+    return job->outcome.row.verdict < FP4_FAIL;
 }
 
 /* Charges a failure to a job. Only a device error ends the batch. */
 static fp4_status charge(fp4_bench *bench, fp4_job *job, fp4_status status,
                          const fp4_error *error) {
+    int is_declined = status == FP4_UNSUPPORTED && job->is_submission; /* by this protocol */
     if (status != FP4_OK)
-        fp4_row_reject(&job->outcome.row, FP4_FAIL, error->text);
+        fp4_row_reject(&job->outcome.row, is_declined ? FP4_SKIPPED : FP4_FAIL, error->text);
     if (status != FP4_DEVICE_ERROR)
         return FP4_OK;
     bench->faulty = job;
@@ -97,6 +98,10 @@ static fp4_status record_times(const fp4_bench *bench, const fp4_lane *lane, fp4
     if (row->median_us < limit_us)
         return fp4_fail(error, FP4_INVALID, "%.3g us beats the device's datasheet limit of %.3g us",
                         row->median_us, limit_us);
+    if (lane->flaw.verdict == FP4_FAIL) {
+        (void)fp4_outcome_merge(&lane->job->outcome, &lane->flaw, NULL);
+        fp4_row_mark(row, FP4_FAIL, lane->flaw.reason);
+    }
     return FP4_OK;
 }
 

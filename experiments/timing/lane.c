@@ -1,10 +1,20 @@
 #include "experiments/timing/lane.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "experiments/files/mapping.h"
 
 enum { LONE_CALL_SETS = 3 };
+
+/* A submission is timed in spite of a FAIL, if it is near enough to be computing this product. */
+static int is_excused(fp4_lane *lane, const fp4_judgement *judgement) {
+    if (!lane->job->is_submission || 10 * judgement->past_contest > judgement->outputs)
+        return 0;
+    if (lane->flaw.verdict != FP4_FAIL || judgement->past_contest > lane->flaw.past_contest)
+        lane->flaw = *judgement;
+    return 1;
+}
 
 static fp4_status judge_output(fp4_lane *lane, int set, const uint8_t *output, fp4_error *error) {
     const fp4_bank *bank = lane->rig.bank;
@@ -17,11 +27,15 @@ static fp4_status judge_output(fp4_lane *lane, int set, const uint8_t *output, f
     fp4_judgement judgement;
     fp4_job_enter(lane->job, FP4_PHASE_JUDGE);
     FP4_TRY(fp4_case_judge(&bank->cases[index], &lane->job->plan, output, &judgement, error));
-    FP4_TRY(fp4_row_merge(&lane->job->outcome.row, &judgement, error));
-    if (lane->digests[index])
-        return fp4_fail(error, FP4_INVALID, "the result changes between calls on equal inputs");
+    if (lane->digests[index] && judgement.verdict != FP4_FAIL) {
+        judgement.verdict = FP4_FAIL;
+        (void)snprintf(judgement.reason, sizeof judgement.reason,
+                       "the result changes between calls on equal inputs");
+    }
     lane->digests[index] = digest;
-    return FP4_OK;
+    if (judgement.verdict == FP4_FAIL && is_excused(lane, &judgement))
+        return FP4_OK;
+    return fp4_outcome_merge(&lane->job->outcome, &judgement, error);
 }
 
 /* A call on its own must write its output, and leave its neighbours' alone. */
@@ -49,6 +63,7 @@ fp4_status fp4_lane_open(fp4_lane *lane, fp4_job *job, const fp4_bank *bank, fp4
     lane->job = job;
     job->rig = &lane->rig;
     memset(lane->digests, 0, sizeof lane->digests);
+    lane->flaw = (fp4_judgement){0};
     fp4_job_enter(job, FP4_PHASE_INPUTS);
     FP4_TRY(fp4_rig_fit(&lane->rig, &job->plan, bank, error));
     fp4_job_enter(job, FP4_PHASE_KERNEL);

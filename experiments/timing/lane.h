@@ -14,6 +14,7 @@ typedef struct fp4_lane {
     fp4_rig rig;
     fp4_timer timer;
     uint64_t digests[FP4_TIMED_CASES]; /* of the output for each case; 0 before it is judged */
+    fp4_judgement flaw; /* FP4_FAIL, with the reason, for a submission that is timed all the same */
 } fp4_lane;
 
 /* Checks one call, then starts the timer. */

@@ -59,6 +59,11 @@ static fp4_status read_operands(const fp4_bank *bank, int set, fp4_error *error)
     return bank->arena->device->runtime->read(bank->arena->device, spans, count, error);
 }
 
+/* A plan may name a stand-in for the bank's device, as a submission's does. */
+static fp4_device *device_of(const fp4_timer *timer) {
+    return timer->rig ? timer->rig->plan->device : timer->bank->arena->device;
+}
+
 static fp4_status queue_calls(void *context, fp4_error *error) {
     const fp4_timer *timer = context;
     for (int i = 0; i < timer->calls; i++) {
@@ -72,7 +77,7 @@ static fp4_status queue_calls(void *context, fp4_error *error) {
 /* A kernel that launches on a stream of its own escapes the recording, and runs at once. That work
  * is drained here, or it would land in the outputs of the next kernel and be held against it. */
 static fp4_status record_calls(fp4_timer *timer, void **graph, fp4_error *error) {
-    fp4_device *device = timer->bank->arena->device;
+    fp4_device *device = device_of(timer);
     FP4_TRY(device->runtime->record(device, queue_calls, timer, graph, error));
     fp4_status status = device->runtime->finish(device, error);
     if (status != FP4_OK) {
@@ -85,7 +90,7 @@ static fp4_status record_calls(fp4_timer *timer, void **graph, fp4_error *error)
 /* Gives the time of the last of `runs`. */
 static fp4_status time_new_graph(fp4_timer *timer, int runs, double *microseconds,
                                  fp4_error *error) {
-    fp4_device *device = timer->bank->arena->device;
+    fp4_device *device = device_of(timer);
     void *graph = NULL;
     FP4_TRY(record_calls(timer, &graph, error));
     fp4_status status = FP4_OK;
@@ -96,7 +101,7 @@ static fp4_status time_new_graph(fp4_timer *timer, int runs, double *microsecond
 }
 
 fp4_status fp4_timer_run(fp4_timer *timer, int *next_set, double *microseconds, fp4_error *error) {
-    fp4_device *device = timer->bank->arena->device;
+    fp4_device *device = device_of(timer);
     timer->first = timer->graph ? 0 : *next_set;
     *next_set = (timer->first + timer->calls) % timer->bank->sets;
     if (timer->protocol == FP4_SINGLE) {
@@ -124,9 +129,9 @@ static fp4_status estimate_call(fp4_timer *timer, double *microseconds, fp4_erro
 
 fp4_status fp4_timer_start(fp4_timer *timer, fp4_protocol protocol, const fp4_bank *bank,
                            const fp4_rig *rig, fp4_error *error) {
-    fp4_device *device = bank->arena->device;
     double call_us = 0;
     *timer = (fp4_timer){.protocol = protocol, .bank = bank, .rig = rig, .calls = 1};
+    fp4_device *device = device_of(timer);
     if (!rig) /* a variant has been called before; a first call also loads its code */
         FP4_TRY(queue_calls(timer, error));
     if (protocol == FP4_SINGLE)
@@ -143,6 +148,6 @@ fp4_status fp4_timer_start(fp4_timer *timer, fp4_protocol protocol, const fp4_ba
 
 void fp4_timer_stop(fp4_timer *timer) {
     if (timer->graph)
-        timer->bank->arena->device->runtime->discard(timer->bank->arena->device, timer->graph);
+        device_of(timer)->runtime->discard(device_of(timer), timer->graph);
     timer->graph = NULL;
 }

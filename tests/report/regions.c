@@ -84,6 +84,11 @@ Test(regions, a_wrong_result_shows_no_time) {
     EXPECT_TEXT(region("table=verdicts target=hopper"), "| **FAIL (1 of 2)** |");
 }
 
+Test(regions, a_submission_that_fails_shows_its_time_but_has_no_mean) {
+    fixture_add("peer_mine", fixture_shapes[0], 3)->verdict = FP4_FAIL;
+    EXPECT_TEXT(region("table=ladder" WHAT), "| **FAIL** | **FAIL (3.00)** | – |");
+}
+
 Test(regions, the_default_configuration_is_shown_or_else_the_fastest_marked) {
     configure(fixture_add("01_a", fixture_shapes[0], 1.5), "x=1", 1);
     configure(fixture_add("01_a", fixture_shapes[0], 3), "x=2", 0);
