@@ -4,9 +4,11 @@
 # It needs only the command: $FP4LAB, or build/fp4lab. Finished parts are kept beside the command,
 # so after an interruption the same line goes on where it stopped.
 # --quick is the small set that 'make report' measures.
+# A full run on a card adds the peers of examples/submissions whose packages $PYTHON has.
 # Exit status: 1 if a row failed, 2 after an error, 3 if the machine has no such device.
 set -u
 fp4lab=${FP4LAB:-build/fp4lab}
+python=${PYTHON:-python3}
 depth=full
 if [ "${1:-}" = --quick ]; then
     depth=quick
@@ -35,20 +37,57 @@ shorten() {
     fi
 }
 
+# attempt PROGRAM WORD... leaves its rows in $parts/unfinished, and its status in $parts/status.
+attempt() {
+    echo "== $*"
+    rm -f "$parts/status" "$parts/unfinished"
+    { "$@" --csv "$parts/unfinished"; echo $? >"$parts/status"; } | shorten "$2"
+}
+
 # part COMMAND [OPTION...]
 count=10
 part() {
     count=$((count + 1))
     [ ! -f "$parts/$count.csv" ] || return 0
-    echo "== fp4lab $*"
-    rm -f "$parts/status"
-    { "$fp4lab" "$@" --csv "$parts/unfinished"; echo $? >"$parts/status"; } | shorten "$1"
+    attempt "$fp4lab" "$@"
     case $(cat "$parts/status") in
     0) ;;
     1) touch "$parts/failed" ;;
     *) exit 2 ;;
     esac
     mv "$parts/unfinished" "$parts/$count.csv" || exit 2
+}
+
+# peer FILE NAME PROBLEM [OPTION...]
+# A peer's FAIL is its verdict and no fault of this run. One that cannot run here says why.
+peer() {
+    count=$((count + 1))
+    file=$(dirname "$0")/../examples/submissions/$1 name=$2 problem=$3
+    shift 3
+    [ ! -f "$parts/$count.csv" ] || return 0
+    attempt "$python" -m fp4lab.submission "$file" --name "$name" --problem "$problem" \
+        --target "$target" "$@"
+    case $(cat "$parts/status") in
+    0 | 1) [ ! -f "$parts/unfinished" ] || mv "$parts/unfinished" "$parts/$count.csv" || exit 2 ;;
+    2) echo "measure.sh: left out these rows of $name" >&2 ;;
+    *) exit 2 ;;
+    esac
+}
+
+# peer_parts FILE NAME PROBLEM
+peer_parts() {
+    peer "$@" --suite contest
+    peer "$@" --suite llm --only bench --protocol stream
+    if [ "$3" = mxfp4-mm ]; then
+        peer "$@" --suite contest,llm --only bench --protocol stream --data outliers
+    fi
+}
+
+# has MODULE
+has() {
+    "$python" -c "import $1" 2>/dev/null && return
+    echo "measure.sh: $python cannot import $1, so the peers that need it are left out" >&2
+    return 1
 }
 
 all="*/$target/*"
@@ -82,6 +121,14 @@ fi
 if [ $depth-"$target" = full-hopper ]; then
     part bench --variant 'mxfp4-mm/hopper/03_*' --suite contest \
         --config weight_tiles=0,1 --config scale_tiles=0,1
+fi
+if [ $depth = full ] && [ "$target" != cpu ] && has fp4lab.submission && has triton; then
+    peer_parts triton_dot_scaled.py peer_triton mxfp4-mm
+    if [ "$target" != cdna4 ] && has humming; then
+        for served in mxfp4-mm nvfp4-dual nvfp4-gemm; do
+            peer_parts peer_humming.py peer_humming $served
+        done
+    fi
 fi
 
 device=$(awk -F, 'NR == 1 { for (i = 1; i <= NF; i++) if ($i == "device") at = i }

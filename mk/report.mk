@@ -13,8 +13,9 @@ report: $(BUILD)/fp4lab
 	$< report $(wildcard results) --local $(BUILD)/report/local -o $(BUILD)/report && exit $$worst
 
 ## results: measure TARGET (default: hopper) in full, into results/
-results: $(BUILD)/fp4lab
-	@FP4LAB=$< sh experiments/measure.sh $(or $(TARGET),hopper)
+results: $(BUILD)/fp4lab python
+	@FP4LAB=$< FP4LAB_NATIVE=$(call quote,$(abspath $(NATIVE))) \
+	    PYTHONPATH=$(call quote,$(CURDIR)/python) sh experiments/measure.sh $(or $(TARGET),hopper)
 
 ## docs: refresh the generated tables and pictures of README.md and docs/ from results/
 docs: $(BUILD)/fp4lab
