@@ -4,6 +4,7 @@
 //     build/fp4lab check --plugin build/examples/hip_plugin.so --variant '*/mine'
 //
 // Four wavefronts share K for a 16x16 tile, and add their sums through LDS.
+#include <hip/hip_bf16.h>
 #include <hip/hip_runtime.h>
 #include <stdio.h>
 
@@ -14,13 +15,16 @@ using Sums = float __attribute__((vector_size(16)));
 
 constexpr int WAVES = 4;
 
-// Quantizes 32 bf16 values by mx-even, and gives their scale byte. It is kept from 1 to 254, so
-// this is wrong for NaN and for blocks under 2^-124.
+// Quantizes 32 bf16 values by mx-even, and gives their scale byte. The conversion never meets NaN
+// or the scale bytes 0 and 255, for which its results are unconfirmed. A block under 2^-124, which
+// is outside the kernels' range, counts as zero.
 static __device__ int quantize(const uint16_t *values, Codes &codes) {
     int largest = 0;
     for (int i = 0; i < 32; i++)
         largest = max(largest, values[i] & 0x7FFF);
-    int scale = max(((largest + 0x20) >> 7) - 2, 1);
+    int exponent = (largest + 0x20) >> 7, scale = exponent - 2;
+    if (exponent >= 255 || scale < 1)
+        return scale < 1 ? 0 : 255;
     for (int i = 0; i < 16; i++) {
         unsigned byte = __builtin_amdgcn_cvt_scalef32_pk_fp4_f32(
             0, __uint_as_float(unsigned(values[2 * i]) << 16),
@@ -28,11 +32,6 @@ static __device__ int quantize(const uint16_t *values, Codes &codes) {
         codes[i / 4] |= int(byte << i % 4 * 8);
     }
     return scale;
-}
-
-static __device__ uint16_t to_bf16(float value) {
-    unsigned bits = __float_as_uint(value);
-    return value != value ? 0x7FC0 : (bits + 0x7FFF + (bits >> 16 & 1)) >> 16;
 }
 
 static __global__ void multiply(fp4_shape shape, fp4_args args) {
@@ -62,7 +61,7 @@ static __global__ void multiply(fp4_shape shape, fp4_args args) {
         total += part[threadIdx.x / 16][threadIdx.x % 16];
     row = int64_t(blockIdx.y) * 16 + threadIdx.x / 16;
     if (row < shape.m)
-        static_cast<uint16_t *>(args.c)[row * shape.n + col] = to_bf16(total);
+        static_cast<__hip_bfloat16 *>(args.c)[row * shape.n + col] = __float2bfloat16(total);
 }
 
 static fp4_status plan(fp4_plan *, fp4_config *, fp4_error *) {

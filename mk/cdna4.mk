@@ -11,9 +11,10 @@ endif
 HIP_FLAGS = -x hip -std=c++20 -I. --offload-arch=gfx950 -nogpuinc -nogpulib -nostdinc++ \
     --offload-device-only
 # Vectors alias bytes and words, and memcpy in place of a loop would hide accesses from the model.
+# Merged code would give a fault the wrong line.
 MODEL_FLAGS = -x c++ -std=c++20 -O2 -g1 -fPIC -I. -Ikernels/cdna4/include -fsanitize=thread \
     -ffp-contract=off -fno-strict-aliasing -fno-tree-loop-distribute-patterns -fno-exceptions \
-    -Wall -Wno-psabi $(WERROR)
+    -fno-tree-tail-merge -fno-crossjumping -Wall -Wno-psabi $(WERROR)
 compile_gfx950 = $(HIP_CLANG) $(HIP_FLAGS) -O3 -ffp-contract=off -fno-strict-aliasing \
     --no-gpu-bundle-output -Wall $(if $(IS_CI_CLANG),$(WERROR))
 compile_model = $(MODEL_CXX) $(MODEL_FLAGS) --param tsan-instrument-func-entry-exit=0
@@ -58,16 +59,16 @@ check-docs-gfx950: $(CUDA_BUILD)/cdna4.md
 	@diff docs/cdna4.md $< || { echo "docs/cdna4.md is stale: run 'make docs'" >&2; exit 1; }
 endif
 
-# A plugin for the model. It is linked without the sanitizer, whose calls it answers itself.
-model_plugin = $(compile_model) -c $1 -o $@.o && $(CC) -shared $@.o -lm -o $@ && rm $@.o
-MODEL_HEADERS = $(HIP_NEEDS) $(wildcard kernels/model/*.h* kernels/cdna4/model/*.hpp \
-    kernels/cdna4/include/hip/*.h)
+# A plugin for the model.
+model_plugin = sh mk/hip-model.sh $1 $@ -Wall $(if $(CI),-Werror)
+MODEL_HEADERS = $(HIP_NEEDS) mk/hip-model.sh mk/hip-model.sed $(wildcard kernels/model/*.h* \
+    kernels/cdna4/model/*.hpp kernels/cdna4/include/hip/*.h)
 $(BUILD)/%.so: %.hip $(MODEL_HEADERS)
 	@mkdir -p $(@D)
 	$(call say,MODEL,$<) $(call model_plugin,$<)
 
 # For the tests: kernels for the model alone, the example as it is and with one fault each, a
-# stand-in for the HIP runtime, and the table above.
+# plugin that needs clang, a stand-in for the HIP runtime, and the table above.
 $(CUDA_BUILD)/tests/%.hip.o: tests/%.hip $(CUDA_BUILD)/flags/hip
 	@mkdir -p $(@D)
 	$(call say,MODEL,$<) $(compile_model) -MMD -MP -c $< -o $@
@@ -95,7 +96,7 @@ $(HIP_PLUGIN_DIR)/gfx950.md: $(CUDA_BUILD)/gfx950.md
 	@mkdir -p $(@D) && cp $< $@
 
 $(BUILD)/tests/run: | $(HIP_PLUGINS) $(HIP_PLUGIN_DIR)/lib/libamdhip64.so.7 \
-    $(if $(HIP_CLANG),$(HIP_PLUGIN_DIR)/gfx950.md)
+    $(if $(HIP_CLANG),$(HIP_PLUGIN_DIR)/gfx950.md $(HIP_PLUGIN_DIR)/contest.so)
 
 ifneq ($(filter gfx950 $(if $(CI),test check-docs),$(MAKECMDGOALS)),)
 $(if $(HIP_CLANG),,$(error no compiler for gfx950 was found; 'make setup test' installs one))

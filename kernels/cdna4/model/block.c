@@ -59,6 +59,10 @@ static void meet(fp4_lane *lane, fp4_wave_op *op) {
     int lanes = (int)fp4_min(FP4_WAVE_LANES, block->core.thread_count - first);
     fp4_wave_meeting *meeting = &block->waves[wave];
     self->waits_at = op;
+    if (op->opcode == FP4_WAVE_SETTLE) {
+        fp4_scheduler_wait(block->core.scheduler, &self->settlements);
+        return;
+    }
     if (meeting->arrived++ == 0)
         meeting->first = self;
     if (!is_same_place(op, meeting->first->waits_at)) {
@@ -107,7 +111,11 @@ static void from_fp4(fp4_lane *lane, uint8_t codes, float scale, float *pair, fp
     pair[1] = fp4_e2m1_value(codes >> 4) * power;
 }
 
-static const fp4_wave_services services = {meet, to_fp4, from_fp4, fp4_f16_round};
+static void refuse(fp4_lane *lane, const void *code, const char *deed) {
+    fp4_lane_stop(lane, code, "%s", deed);
+}
+
+static const fp4_wave_services services = {meet, to_fp4, from_fp4, fp4_f16_round, refuse};
 
 static void run_thread(void *context, int index) {
     fp4_wave_block *block = context;
@@ -121,6 +129,34 @@ static void place_threads(fp4_wave_block *block, int64_t index) {
                                                        .shared = block->dynamic_lds}};
         fp4_lane_place(&block->threads[i].lane, &block->core, index, i);
     }
+}
+
+static int is_settling(const fp4_wave_thread *thread) {
+    return thread->waits_at && thread->waits_at->opcode == FP4_WAVE_SETTLE;
+}
+
+/* Once no lane can move, those that settle have waited for all that could join them. Only those at
+ * the earliest line go on, since they may yet reach the others. */
+static int release_settled(fp4_wave_thread *wave, int lanes) {
+    const fp4_wave_op *first = NULL;
+    for (const fp4_wave_thread *one = wave; one < wave + lanes; one++)
+        if (is_settling(one) && (!first || one->waits_at->site.line < first->site.line))
+            first = one->waits_at;
+    for (fp4_wave_thread *one = wave; first && one < wave + lanes; one++) {
+        if (!is_settling(one) || !is_same_place(one->waits_at, first))
+            continue;
+        one->waits_at->result = first->value;
+        one->waits_at = NULL;
+        one->settlements++;
+    }
+    return first != NULL;
+}
+
+static int release_in_each_wave(fp4_wave_block *block) {
+    int count = 0, threads = block->core.thread_count;
+    for (int i = 0; i < threads; i += FP4_WAVE_LANES)
+        count += release_settled(block->threads + i, (int)fp4_min(FP4_WAVE_LANES, threads - i));
+    return count;
 }
 
 /* Lanes that went different ways are caught as they arrive, so here some have returned: from a
@@ -151,6 +187,12 @@ void fp4_wave_run_block(fp4_model_block *core, int64_t index, uint64_t order) {
     block->module = (fp4_module){0};
     block->at_barrier = 0;
     block->first_period = ++block->period;
-    if (fp4_scheduler_run(core->scheduler) == FP4_RUN_STUCK)
+    block->static_lds.count = 0;
+    block->lds_bytes = core->launch->shared_bytes;
+    fp4_run_end end;
+    do
+        end = fp4_scheduler_run(core->scheduler);
+    while (end == FP4_RUN_STUCK && release_in_each_wave(block));
+    if (end == FP4_RUN_STUCK)
         explain_standstill(block);
 }

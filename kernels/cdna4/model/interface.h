@@ -12,6 +12,7 @@ typedef enum fp4_wave_opcode {
     FP4_WAVE_BARRIER, /* of the block; the rest are of a wavefront */
     FP4_WAVE_SHUFFLE,
     FP4_WAVE_BALLOT,
+    FP4_WAVE_SETTLE, /* any lanes may take part. It gives each the value of the first of them */
     FP4_WAVE_FP4_16X16X128,
     FP4_WAVE_FP4_32X32X64,
     FP4_WAVE_BF16_16X16X32
@@ -21,7 +22,7 @@ typedef enum fp4_wave_opcode {
 typedef struct fp4_wave_op {
     fp4_wave_opcode opcode;
     fp4_site site;
-    uint64_t value, result; /* of a shuffle or a ballot */
+    uint64_t value, result; /* of all but a matrix instruction */
     int source;             /* the lane whose value a shuffle takes */
     uint8_t operands[2][16], scales[2];
     float sums[16];
@@ -33,6 +34,7 @@ typedef struct fp4_wave_services {
     void (*to_fp4)(fp4_lane *lane, const float *pair, float scale, unsigned *codes, fp4_site site);
     void (*from_fp4)(fp4_lane *lane, uint8_t codes, float scale, float *pair, fp4_site site);
     uint16_t (*to_f16)(float value);
+    void (*refuse)(fp4_lane *lane, const void *code, const char *deed);
 } fp4_wave_services;
 
 #define FP4_WAVE_STREAM_MARK UINT64_C(0x3465766177347066)

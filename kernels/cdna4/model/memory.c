@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "kernels/cdna4/model/block.h"
+#include "reference/sizes.h"
 
 typedef struct touch {
     fp4_lane *lane;
@@ -48,6 +49,40 @@ static void check_lds(const fp4_wave_block *block, const touch *one, fp4_lds_his
     }
 }
 
+static _Noreturn void stop_at_full_lds(const touch *one) {
+    fp4_lane_stop(one->lane, one->code, "%s LDS beyond the 160 KiB that a block has", verb(one));
+}
+
+static fp4_lds_history *page_history(fp4_lds_pages *lds, const touch *one, uintptr_t page) {
+    if (page >= FP4_LDS_PAGES_OF_A_FILE)
+        fp4_lane_stop(one->lane, one->code, "%s static LDS of a file that has over 16 MiB of it",
+                      verb(one));
+    uint16_t *slot = &lds->slots[page];
+    if (*slot >= lds->count || lds->pages[*slot] != page) {
+        if (lds->count == FP4_LDS_PAGES)
+            stop_at_full_lds(one);
+        *slot = (uint16_t)lds->count++;
+        lds->pages[*slot] = (uint16_t)page;
+    }
+    return lds->history[*slot];
+}
+
+static void check_static_lds(fp4_wave_block *block, touch part) {
+    uintptr_t offset = part.address - block->module.locals;
+    for (uintptr_t end = offset + part.bytes; offset < end; offset += part.bytes) {
+        uintptr_t inside = offset % FP4_LDS_PAGE_BYTES;
+        part.bytes =
+            (uintptr_t)fp4_min((int64_t)(end - offset), (int64_t)(FP4_LDS_PAGE_BYTES - inside));
+        fp4_lds_history *history =
+            page_history(&block->static_lds, &part, offset / FP4_LDS_PAGE_BYTES) + inside;
+        for (uintptr_t i = 0; part.access == FP4_WRITES && i < part.bytes; i++)
+            block->lds_bytes += history[i].write_period < block->first_period;
+        if (block->lds_bytes > FP4_WAVE_LDS_BYTES)
+            stop_at_full_lds(&part);
+        check_lds(block, &part, history);
+    }
+}
+
 static void stop_out_of_bounds(const fp4_wave_block *block, const touch *one) {
     uintptr_t in_lds = one->address - (uintptr_t)block->dynamic_lds;
     if (in_lds < FP4_WAVE_LDS_BYTES)
@@ -74,13 +109,8 @@ void fp4_wave_check_access(fp4_lane *lane, uintptr_t address, uintptr_t bytes, f
         return;
     if (!module->path) /* most blocks never need it */
         block->module = fp4_module_of(code);
-    if (lies_in(&one, module->locals, module->locals_bytes)) {
-        if (!lies_in(&one, module->locals, FP4_WAVE_LDS_BYTES))
-            fp4_lane_stop(lane, code, "%s static LDS beyond the 160 KiB that a block has",
-                          verb(&one));
-        else
-            check_lds(block, &one, block->static_history + (address - module->locals));
-    } else if (!lies_in(&one, module->start, module->bytes)) {
+    if (lies_in(&one, module->locals, module->locals_bytes))
+        check_static_lds(block, one);
+    else if (!lies_in(&one, module->start, module->bytes))
         stop_out_of_bounds(block, &one);
-    }
 }

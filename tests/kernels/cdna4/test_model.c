@@ -52,6 +52,49 @@ Test(cdna4_model, exchanges_between_lanes_and_converts_as_hip_does) {
     }
 }
 
+static void expect_lane(int lane, const uint32_t expected[8]) {
+    for (int i = 0; i < 8; i++) {
+        cr_expect_eq(words[8 * lane + i], expected[i], "word %d of lane %d", i, lane);
+        cr_expect_eq(words[8 * (lane + 64) + i], expected[i]);
+    }
+}
+
+Test(cdna4_model, moves_by_dpp_with_masks_and_bounds) {
+    cr_assert_eq(run(MOVES_BY_DPP), FP4_OK, "%s", error.text);
+    expect_lane(0, (uint32_t[]){3, 3, 13, 15, 7, 0, 5, 0});
+    expect_lane(21, (uint32_t[]){22, 24, 99, 26, 18, 20, 21, 231});
+    expect_lane(38, (uint32_t[]){37, 41, 35, 41, 33, 37, 37, 741});
+    expect_lane(45, (uint32_t[]){46, 99, 99, 34, 42, 44, 37, 1035});
+    expect_lane(63, (uint32_t[]){60, 99, 99, 48, 56, 62, 53, 2016});
+}
+
+Test(cdna4_model, swaps_rows_and_swizzles) {
+    cr_assert_eq(run(SWAPS_AND_SWIZZLES), FP4_OK, "%s", error.text);
+    expect_lane(2, (uint32_t[]){2, 18, 2, 34, 18, 3, 2, 0xFF005522});
+    expect_lane(19, (uint32_t[]){103, 119, 19, 51, 3, 18, 19, 0xFF005522});
+    expect_lane(40, (uint32_t[]){40, 56, 108, 140, 56, 41, 40, 0xFF005522});
+}
+
+Test(cdna4_model, has_atomics_and_packed_types) {
+    for (int i = 0; i < 8; i++)
+        words[i] = 9;
+    cr_assert_eq(run(UPDATES_AND_PACKS), FP4_OK, "%s", error.text);
+    uint32_t expected[] = {127, 5, (9 + 128) % 50, 70, 9U - 128, 0x45401800, 0x7A, 0x7A};
+    cr_expect_arr_eq(words, expected, sizeof expected);
+}
+
+Test(cdna4_model, tests_each_word_of_a_buffer_against_its_size_without_the_scalar_offset) {
+    memset(words, 9, SPECIMEN_WORDS * sizeof *words);
+    cr_assert_eq(run(USES_BUFFERS), FP4_OK, "%s", error.text);
+    expect_lane(5, (uint32_t[]){1, 2, 0x09090909, 0x09090909, 2, 0, 0, 0});
+}
+
+Test(cdna4_model, loads_into_lds_from_the_address_of_the_first_active_lane) {
+    cr_assert_eq(run(LOADS_INTO_LDS), FP4_OK, "%s", error.text);
+    for (uint32_t self = 0; self < SPECIMEN_THREADS; self++)
+        cr_expect_eq(words[8 * self], self % 2 ? 0 : 1001 + self, "thread %u", self);
+}
+
 Test(cdna4_model, runs_the_wavefronts_in_another_order_the_next_time) {
     cr_assert_eq(run(RACES_IN_MEMORY), FP4_OK);
     uint32_t last = words[0];
@@ -72,7 +115,11 @@ Test(cdna4_model, names_each_fault_with_its_line_and_goes_on) {
         {SPLITS_AT_A_SHUFFLE, "diverges: it is at the cross-lane operation", "xor(self, 1)"},
         {SKIPS_A_SHUFFLE, "but thread 77 has returned", "xor(self, 1)"},
         {SKIPS_A_BARRIER, "diverges: it is at the barrier", "__syncthreads"},
-        {CONVERTS_WITHOUT_SCALE, "scale exponent 0", "(0, 1, 1, 0, 0)"}};
+        {CONVERTS_WITHOUT_SCALE, "scale exponent 0", "(0, 1, 1, 0, 0)"},
+        {LOADS_PAST_A_BUFFER, "reads 4 bytes out of bounds", "load_b32"},
+        {LOADS_FROM_AN_UNBOUND_BUFFER, "no data format", "load_b16"},
+        {LOADS_PAST_LDS, "writes out of bounds: byte ", "buffer_load_lds"},
+        {ONLY_WAITS_FOR_ANOTHER_WAVEFRONT, "wrote, with no barrier between", "127 - self"}};
     char *source = realpath("tests/kernels/cdna4/specimens.hip", NULL);
     for (int i = 0; i < FP4_COUNT(cases); i++) {
         cr_expect_eq(run(cases[i].which), FP4_INVALID, "%s", cases[i].words);
@@ -98,6 +145,13 @@ Test(cdna4_model, passes_the_example_and_fails_it_with_a_planted_fault) {
         EXPECT_TEXT(result.out, cases[i][1]);
         cr_expect_str_eq(shell_rows("rows.csv")->items->device, "cdna4-model");
     }
+}
+
+Test(cdna4_model, passes_the_example_on_every_kind_of_data) {
+    shell_result result = shell_run(
+        "fp4lab check --plugin $PLUGINS/cdna4/nothing.so --variant '*/mine' --shape 17x48x576");
+    cr_expect_eq(result.status, 0, "%s%s", result.out, result.err);
+    EXPECT_TEXT(result.out, "special");
 }
 
 Test(cdna4_model, passes_every_configuration_and_both_output_types) {

@@ -1,17 +1,27 @@
-// HIP's names on the wavefront model. With this folder on the include path, g++ compiles a kernel
-// that was written for hipcc.
+// HIP's names on the wavefront model. With this folder on the include path, a host compiler takes a
+// kernel that was written for hipcc. This file has the keywords and the launches.
 #pragma once
 
+#include <cstring>
 #include <math.h>
 
-#include "kernels/cdna4/model/builtins.hpp"
+#include "kernels/cdna4/include/hip/device_functions.h"
+#include "kernels/cdna4/include/hip/hip_vector_types.h"
+#include "kernels/cdna4/model/arithmetic.hpp"
+#include "kernels/cdna4/model/buffers.hpp"
 
 #define __global__
 #define __device__
 #define __host__
 #define __constant__
 #define __forceinline__ inline __attribute__((always_inline))
+#define __align__(bytes) __attribute__((aligned(bytes)))
 #define __launch_bounds__(...)
+// Attributes that mean nothing on the host.
+#define address_space(space)
+#define amdgpu_flat_work_group_size(...)
+#define amdgpu_waves_per_eu(...)
+#define amdgpu_num_vgpr(count)
 // A thread of the host runs one block at a time.
 #define __shared__ thread_local
 // NOLINTNEXTLINE(bugprone-macro-parentheses): a type
@@ -23,20 +33,10 @@ struct dim3 {
     constexpr dim3(unsigned x = 1, unsigned y = 1, unsigned z = 1) : x(x), y(y), z(z) {}
 };
 
-#define FP4_HIP_VECTORS(name, type)                                                                \
-    struct alignas(8) name##2 {                                                                    \
-        type x, y;                                                                                 \
-    };                                                                                             \
-    struct alignas(16) name##4 {                                                                   \
-        type x, y, z, w;                                                                           \
-    };
-FP4_HIP_VECTORS(int, int)
-FP4_HIP_VECTORS(uint, unsigned)
-FP4_HIP_VECTORS(float, float)
-
 enum hipError_t { hipSuccess = 0, hipErrorInvalidHandle = 400 };
+enum hipMemcpyKind { hipMemcpyDeviceToDevice = 3, hipMemcpyDefault };
+enum hipFuncAttribute { hipFuncAttributeMaxDynamicSharedMemorySize = 8 };
 using hipStream_t = fp4_model_stream *;
-constexpr int warpSize = FP4_WAVE_LANES;
 
 namespace fp4::model {
 
@@ -47,6 +47,8 @@ struct Place {
 };
 
 FP4_UNWATCHED inline Place place(unsigned (fp4_lane::*which)[3]) {
+    if (!running) // host code has no place
+        __builtin_trap();
     const unsigned *values = running->*which;
     return {values[0], values[1], values[2]};
 }
@@ -56,28 +58,16 @@ FP4_UNWATCHED inline void *dynamic_lds() {
 }
 
 template <class Body>
-void launch(const Body &body, dim3 grid, dim3 block, size_t lds_bytes, hipStream_t stream) {
+hipError_t launch(const Body &body, dim3 grid, dim3 block, size_t lds_bytes, hipStream_t stream) {
     fp4_model_launch one = {enter<Body>,
                             {&body, sizeof body},
                             {grid.x, grid.y, grid.z},
                             {block.x, block.y, block.z},
                             int64_t(lds_bytes)};
-    if (stream && stream->mark == FP4_WAVE_STREAM_MARK)
-        stream->launch(stream, &one);
-    else
-        last_error = hipErrorInvalidHandle;
-}
-
-template <class T>
-FP4_UNWATCHED T add_atomically(T *address, T value) {
-    report(address, sizeof value, FP4_UPDATES, __builtin_return_address(0));
-    T old, sum;
-    __atomic_load(address, &old, __ATOMIC_SEQ_CST);
-    do
-        sum = old + value;
-    while (
-        !__atomic_compare_exchange(address, &old, &sum, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST));
-    return old;
+    if (!stream || stream->mark != FP4_WAVE_STREAM_MARK)
+        return last_error = hipErrorInvalidHandle;
+    stream->launch(stream, &one);
+    return hipSuccess;
 }
 
 } // namespace fp4::model
@@ -104,76 +94,29 @@ inline const char *hipGetErrorString(hipError_t error) {
                                  "card, FP4LAB_CDNA4=model";
 }
 
-inline void __syncthreads(FP4_SITE) {
-    __builtin_amdgcn_s_barrier(site);
+// A fill and a copy are kernels, so that their bounds are checked too.
+inline hipError_t hipMemsetAsync(void *to, int byte, size_t bytes, hipStream_t stream = nullptr) {
+    return fp4::model::launch([=] { fp4::model::fill(to, byte, bytes); }, 1, 1, 0, stream);
 }
 
-FP4_UNWATCHED inline void __threadfence() {
-    __atomic_thread_fence(__ATOMIC_SEQ_CST);
+inline hipError_t hipMemcpyAsync(void *to, const void *from, size_t bytes, hipMemcpyKind,
+                                 hipStream_t stream = nullptr) {
+    return fp4::model::launch([=] { fp4::model::copy(to, from, bytes); }, 1, 1, 0, stream);
 }
 
-inline unsigned __lane_id() {
-    return fp4::model::lane_index();
+inline hipError_t hipFuncSetAttribute(const void *, hipFuncAttribute, int) {
+    return hipSuccess;
 }
 
-template <class T>
-T __shfl(T value, int source, int width = warpSize, FP4_SITE) {
-    return fp4::model::shuffle(value, (__lane_id() & -width) + (source & (width - 1)), site);
+// g++ would hide these from the model. The macros also serve std::memcpy.
+#ifndef __clang__
+static constexpr auto &fp4_watched_memcpy = fp4::model::copy;
+static constexpr auto &fp4_watched_memset = fp4::model::fill;
+namespace std {
+using ::fp4_watched_memcpy, ::fp4_watched_memset;
 }
-
-template <class T>
-T __shfl_xor(T value, int mask, int width = warpSize, FP4_SITE) {
-    int self = __lane_id(), other = self ^ mask;
-    return fp4::model::shuffle(value, other < (self & -width) + width ? other : self, site);
-}
-
-template <class T>
-T __shfl_down(T value, unsigned distance, int width = warpSize, FP4_SITE) {
-    unsigned self = __lane_id();
-    bool is_inside = self % width + distance < unsigned(width);
-    return fp4::model::shuffle(value, is_inside ? self + distance : self, site);
-}
-
-template <class T>
-T __shfl_up(T value, unsigned distance, int width = warpSize, FP4_SITE) {
-    unsigned self = __lane_id();
-    return fp4::model::shuffle(value, self % width >= distance ? self - distance : self, site);
-}
-
-inline unsigned long long __ballot(int vote, FP4_SITE) {
-    return fp4::model::exchange(FP4_WAVE_BALLOT, vote != 0, 0, site);
-}
-
-inline int __any(int vote, FP4_SITE) {
-    return __ballot(vote, site) != 0;
-}
-
-inline int __all(int vote, FP4_SITE) {
-    return __ballot(!vote, site) == 0;
-}
-
-template <class T>
-__forceinline__ T atomicAdd(T *address, decltype(T()) value) {
-    return fp4::model::add_atomically(address, value);
-}
-
-inline unsigned __float_as_uint(float value) {
-    return __builtin_bit_cast(unsigned, value);
-}
-
-inline float __uint_as_float(unsigned bits) {
-    return __builtin_bit_cast(float, bits);
-}
-
-template <class A, class B>
-constexpr auto min(A a, B b) {
-    return b < a ? b : a;
-}
-
-template <class A, class B>
-constexpr auto max(A a, B b) {
-    return a < b ? b : a;
-}
-
-#define memcpy(...) fp4::model::copy(__VA_ARGS__)
-#define memset(...) fp4::model::fill(__VA_ARGS__)
+#define memcpy(...) fp4_watched_memcpy(__VA_ARGS__)
+#define memset(...) fp4_watched_memset(__VA_ARGS__)
+#define __builtin_memcpy(...) fp4_watched_memcpy(__VA_ARGS__)
+#define __builtin_memset(...) fp4_watched_memset(__VA_ARGS__)
+#endif
