@@ -1,10 +1,12 @@
 /* The wavefront model: what it computes, and the faults that it must catch. */
 #include <stdlib.h>
+#include <sys/resource.h>
 
 #include "kernels/cdna4/cdna4.h"
 #include "reference/quantize.h"
 #include "tests/kernels/cdna4/specimens.h"
 #include "tests/support/shell.h"
+#include "variants/registry.h"
 
 static fp4_device device;
 static fp4_error error;
@@ -158,6 +160,31 @@ Test(cdna4_model, passes_every_configuration_and_both_output_types) {
     shell_result result = shell_run("fp4lab check --variant '*/cdna4/0*' --shape 19x80x832 "
                                     "--data special --all-configs --out-type bf16");
     cr_expect_eq(result.status, 0, "%s%s", result.out, result.err);
+}
+
+static long seconds_of_children(void) {
+    struct rusage usage;
+    cr_assert_eq(getrusage(RUSAGE_CHILDREN, &usage), 0);
+    return usage.ru_utime.tv_sec + usage.ru_stime.tv_sec;
+}
+
+Test(cdna4_model, is_exact_on_the_contest_shapes_within_a_minute_of_two_cores_a_variant) {
+#ifdef __SANITIZE_ADDRESS__
+    cr_skip_test("it is slow under the sanitizers");
+#endif
+    int count = 0;
+    for (const fp4_variant *const *variant = fp4_variants; *variant; variant++) {
+        const char *name = (*variant)->name;
+        if (!strstr(name, "mxfp4-mm/cdna4/"))
+            continue;
+        long before = seconds_of_children();
+        shell_result result = shell_run(
+            "fp4lab check --variant %s --suite contest,contest-tests --data contest", name);
+        EXPECT_TEXT(result.out, " s: 10 exact\n");
+        cr_expect_lt(seconds_of_children() - before, 2 * 60, "%s", name);
+        count++;
+    }
+    cr_expect_geq(count, 6);
 }
 
 Test(cdna4_model, is_left_out_of_a_benchmark_unless_it_is_named) {
