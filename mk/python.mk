@@ -1,5 +1,5 @@
 # The Python package: its native files, its tests and its type check.
-.PHONY: python test-python lint-package
+.PHONY: python test-python check-python-install lint-package
 
 NATIVE = $(BUILD)/python/native
 OPERATORS = $(call objects,$(wildcard python/operators/*.c))
@@ -51,6 +51,11 @@ pytest = $(if_python) FP4LAB_NATIVE=$(call quote,$(abspath $(NATIVE))) \
 ## test-python: run the Python tests; PYTESTFLAGS='-k layout' runs some
 test-python: python $(PYTHON_READY)
 	@$(pytest) $(PYTESTFLAGS)
+
+# The wheel is made of this build, so its make must come to the same flags.
+check-install: check-python-install
+check-python-install: python $(PYTHON_READY)
+	@export WERROR=$(call quote,$(WERROR)); $(pytest) -m install
 
 # Python cannot load a sanitized library, and TESTFLAGS asks for some of the C tests.
 ifeq ($(TESTFLAGS)$(findstring -fsanitize,$(CFLAGS)),)

@@ -7,10 +7,18 @@ import pytest
 def why_no_card() -> str | None:
     import torch
 
+    from fp4lab import ops
+
     if not torch.cuda.is_available():
         return "no GPU"
     if not (8, 0) <= torch.cuda.get_device_capability() <= (9, 0):
         return "the kernels need sm_80 to sm_90"
+    try:
+        ops.quantize(torch.zeros(32, dtype=torch.bfloat16, device="cuda"))
+    except RuntimeError as error:
+        if "no kernels for this device" not in str(error):
+            raise
+        return str(error)
     return None
 
 

@@ -47,6 +47,7 @@ def samples(device):
 
 @pytest.mark.parametrize("name", ops.FAKES)
 def test_opcheck_passes(device, name):
+    assert getattr(torch.ops.fp4lab, name).default.has_kernel_for_dispatch_key("CUDA")
     for arguments in samples(device)[name]:
         results = torch.library.opcheck(getattr(torch.ops.fp4lab, name).default, arguments)
         assert set(results.values()) == {"SUCCESS"}
