@@ -58,7 +58,7 @@ class Card:
 
     def wrap(self, start: int, size: int) -> torch.Tensor:
         interface = {"shape": (size,), "typestr": "|u1", "data": (start, False), "version": 2}
-        return torch.as_tensor(SimpleNamespace(__cuda_array_interface__=interface))
+        return torch.as_tensor(SimpleNamespace(__cuda_array_interface__=interface), device="cuda")
 
     @contextlib.contextmanager
     def on(self, stream: int | None) -> Iterator[None]:
