@@ -9,7 +9,8 @@ absolute_prefix = $(if $(filter /%,$(firstword $(PREFIX))),,$(CURDIR)/)$(PREFIX)
 SONAME = libfp4lab.so.$(basename $(VERSION))
 
 # What fp4lab.h declares. The harness stays in the command.
-PUBLIC = $(call objects,$(filter-out experiments/%,$(LIBRARY))) $(BUILD)/registry.o $(BUILD)/stamp.o
+PUBLIC = $(call objects,$(filter-out experiments/%,$(LIBRARY))) $(CARD_OBJECTS) \
+    $(BUILD)/registry.o $(BUILD)/stamp.o
 PUBLIC_LDLIBS = $(LDLIBS) $(filter-out $(JANSSON),$(FP4_LDLIBS))
 
 $(BUILD)/lib/libfp4lab.a: $(PUBLIC) $(BUILD)/flags/link

@@ -6,7 +6,7 @@
 #include "reference/tensor_core.h"
 #include "reference/tensor_step.h"
 
-enum { GROUP = 16, GROUPS = 4, FRACTION_BITS = 35 };
+enum { GROUP = 16, GROUPS = 4, FRACTION_BITS = 35, MAX_COLS = 256 };
 
 typedef struct term {
     double value;
@@ -34,7 +34,7 @@ static term group_term(const fp4_matrix *a, int64_t row, const fp4_matrix *b, in
                   scale_exponent(a->format, s) + scale_exponent(a->format, t)};
 }
 
-static float step(float sum, const term *terms) {
+static inline float step(float sum, const term *terms) {
     int top = fp4_sum_exponent(sum);
     double total = sum;
     for (int i = 0; i < GROUPS; i++) {
@@ -60,4 +60,44 @@ float fp4_blackwell_dot(const fp4_matrix *a, int64_t row, const fp4_matrix *b, i
         sum = step(sum, terms);
     }
     return sum;
+}
+
+typedef struct unpacked {
+    int16_t doubled[GROUPS][GROUP];
+    double scales[GROUPS]; /* halved, to undo the doubling */
+    int exponents[GROUPS];
+} unpacked;
+
+static void unpack(const fp4_matrix *matrix, int64_t row, const double *scales, unpacked *to) {
+    const uint8_t *codes = fp4_row_codes(matrix, row);
+    for (int group = 0; group < GROUPS; group++) {
+        for (int i = 0; i < GROUP; i += 2, codes++) {
+            to->doubled[group][i] = (int16_t)fp4_doubled_codes[*codes & 15];
+            to->doubled[group][i + 1] = (int16_t)fp4_doubled_codes[*codes >> 4];
+        }
+        uint8_t byte = fp4_row_scales(matrix, row)[matrix->format == FP4_MXFP4 ? group / 2 : group];
+        to->scales[group] = 0.5 * fabs(scales[byte]);
+        to->exponents[group] = scale_exponent(matrix->format, byte);
+    }
+}
+
+void fp4_blackwell_multiply(const fp4_matrix *a, const fp4_matrix *b, float *sums) {
+    const double *scales = fp4_scale_table(a->format);
+    unpacked x, ys[MAX_COLS];
+    for (int64_t col = 0; col < b->rows; col++)
+        unpack(b, col, scales, &ys[col]);
+    for (int64_t row = 0; row < a->rows; row++) {
+        unpack(a, row, scales, &x);
+        for (const unpacked *y = ys; y < ys + b->rows; y++, sums++) {
+            term terms[GROUPS];
+            for (int group = 0; group < GROUPS; group++) {
+                int dot = 0;
+                for (int i = 0; i < GROUP; i++)
+                    dot += x.doubled[group][i] * y->doubled[group][i];
+                terms[group] = (term){dot * x.scales[group] * y->scales[group],
+                                      x.exponents[group] + y->exponents[group]};
+            }
+            *sums = step(*sums, terms);
+        }
+    }
 }

@@ -27,5 +27,8 @@ float fp4_tensor_core_dot(const fp4_tensor_core *core, fp4_dtype operand_type, f
  * it with K ascending. From the literature; not confirmed on a card. */
 float fp4_blackwell_dot(const fp4_matrix *a, int64_t row, const fp4_matrix *b, int64_t col);
 
+/* One such instruction: K is 64, and `b` has at most 256 rows. Adds to sums[a->rows, b->rows]. */
+void fp4_blackwell_multiply(const fp4_matrix *a, const fp4_matrix *b, float *sums);
+
 FP4_END_C
 #endif

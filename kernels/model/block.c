@@ -2,7 +2,6 @@
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 static void spread(int64_t index, const unsigned *sizes, unsigned *place) {
@@ -35,7 +34,6 @@ void fp4_lane_stop(const fp4_lane *lane, const void *code, const char *format, .
     va_end(arguments);
     fp4_lane_blame(lane, code, what.text);
     fp4_scheduler_stop(lane->owner->scheduler);
-    abort(); /* the scheduler never resumes a stopped block */
 }
 
 const char *fp4_site_file(fp4_site site) {

@@ -6,6 +6,13 @@
 #include "kernels/model/lane.h"
 #include "kernels/model/scheduler.h"
 
+/* Of a function that never returns. Told so, ASan would try to unwind a fibre as a thread. */
+#ifdef __clang_analyzer__
+#define FP4_STOPS __attribute__((analyzer_noreturn))
+#else
+#define FP4_STOPS
+#endif
+
 typedef struct fp4_model_fault {
     fp4_status status;
     fp4_error what;
@@ -28,7 +35,7 @@ void fp4_lane_place(fp4_lane *lane, fp4_model_block *owner, int64_t block, int t
 void fp4_lane_blame(const fp4_lane *lane, const void *code, const char *what);
 
 /* The same, from the running lane, and ends the block. */
-_Noreturn void fp4_lane_stop(const fp4_lane *lane, const void *code, const char *format, ...)
+FP4_STOPS void fp4_lane_stop(const fp4_lane *lane, const void *code, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
 const char *fp4_site_file(fp4_site site); /* without its folders */

@@ -4,6 +4,9 @@ find = $(sort $(shell find $1 -name '*.c' -o -name '*.cu' -o -name '*.hip'))
 objects = $(patsubst %.c,$(BUILD)/%.c.o,$(patsubst %.cu,$(CUDA_BUILD)/%.cu.o,$(patsubst \
     %.hip,$(CUDA_BUILD)/%.hip.o,$1)))
 symbol = fp4_$(subst -,_,$(subst /,_,$(basename $(1:variants/%=%))))
+# A Blackwell file outside card/ builds for the model too.
+needs_cuda = $(findstring /hopper/,$1)$(findstring /blackwell/card/,$1)$(if $(findstring \
+    /blackwell/,$1),,$(filter %.cu,$1))
 quote = '$(subst ','\'',$1)'
 
 # Ends a recipe that wrote $@.new. The file keeps its date unless its text changed.
@@ -12,15 +15,19 @@ replace = { cmp -s $@.new $@ && rm $@.new || mv $@.new $@; }
 VARIANTS := $(sort $(foreach t,$(TARGETS),$(wildcard $(addprefix variants/*/$t/*.,c cu hip))))
 COMMAND := $(wildcard experiments/cli/*.c)
 LIBRARY := $(call find,reference) $(wildcard kernels/*.c variants/*.c) $(VARIANTS) \
-    $(foreach t,$(TARGETS),$(call find,kernels/$t)) \
-    $(if $(filter cdna4,$(TARGETS)),$(call find,kernels/model)) \
+    $(filter-out $(if $(BLACKWELL_CARD),,kernels/blackwell/card/%),$(foreach t,$(TARGETS),$(call \
+    find,kernels/$t))) \
+    $(if $(MODEL_CXX),$(call find,kernels/model)) \
     $(filter-out $(COMMAND),$(call find,experiments))
 TESTS := $(filter-out tests/plugins/%,$(call find,tests))
-ifeq ($(filter cdna4,$(TARGETS)),)
-TESTS := $(filter-out tests/kernels/cdna4/%,$(TESTS))
+ifeq ($(MODEL_CXX),)
+TESTS := $(filter-out tests/kernels/cdna4/% tests/kernels/blackwell/%,$(TESTS))
+endif
+ifeq ($(BLACKWELL_CARD),)
+TESTS := $(filter-out tests/kernels/blackwell/card/%,$(TESTS))
 endif
 ifeq ($(filter hopper,$(TARGETS)),)
-TESTS := $(foreach t,$(filter-out %.cu,$(TESTS)),$(if $(findstring /hopper/,$t),,$t))
+TESTS := $(foreach t,$(TESTS),$(if $(call needs_cuda,$t),,$t))
 endif
 
 # A fragment adds a generated source by naming its object as a prerequisite of the archive.
@@ -37,7 +44,8 @@ $(BUILD)/tests/run: $(call objects,$(TESTS)) $(BUILD)/libfp4lab.a
 	$(call say,LINK,$@) $(CC) $(LDFLAGS) $^ $(TEST_LDLIBS) $(LDLIBS) $(FP4_LDLIBS) -o $@
 
 $(call objects,$(VARIANTS)): private DEFINES = -DFP4_VARIANT_SYMBOL=$(call symbol,$<)
-cuda_headers = $(if $(findstring /hopper/,$1),$(addprefix -isystem ,$(CUDA_INCLUDE)))
+cuda_headers = $(if $(findstring /hopper/,$1)$(findstring /blackwell/,$1),$(addprefix \
+    -isystem ,$(CUDA_INCLUDE)))
 compile_c = $(CC) $(FP4_CFLAGS) $(CPPFLAGS) $(CFLAGS)
 compile_cuda = $(NVCC) $(FP4_NVCCFLAGS) $(NVCCFLAGS)
 
@@ -49,11 +57,13 @@ $(BUILD)/%.o: $(BUILD)/%.c $(BUILD)/flags/c
 	$(call say,CC,$<) $(compile_c) -MMD -MP -c $< -o $@
 
 # wgmma and TMA exist on sm_90a alone. Code for sm_80 also runs on sm_86 and sm_89.
-architectures = $(if $(filter kernels/hopper/wgmma.cuh,$(shell sh mk/includes.sh $1)),90a,$(CUDA_ARCHS))
+architectures = $(if $(filter kernels/hopper/wgmma.cuh,$(shell sh mk/includes.sh $1)),90a,$(CUDA_ARCHS)) \
+    $(ALSO_FOR)
+gencode = $(foreach a,$1,-gencode arch=compute_$a$(comma)code=sm_$a)
 $(CUDA_BUILD)/%.cu.o: %.cu $(CUDA_BUILD)/flags/cuda
 	@mkdir -p $(@D)
 	$(call say,NVCC,$<) $(compile_cuda) $(DEFINES) -MMD -MP -c $< -o $@ \
-	    $(foreach a,$(call architectures,$<),-gencode arch=compute_$a$(comma)code=sm_$a)
+	    $(call gencode,$(call architectures,$<))
 
 # What is built depends on these records, so a changed flag, or a removed file, rebuilds it.
 record = @mkdir -p $(@D) && printf '%s\n' $(call quote,$1) >$@.new && $(replace)

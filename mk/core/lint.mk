@@ -10,13 +10,13 @@ FILES ?= $(filter-out $(BUILD) build,$(wildcard *)) .ci
 ifneq ($(filter lint% format,$(MAKECMDGOALS)),)
 LINTED := $(patsubst ./%,%,$(sort $(shell find $(FILES) -type f)))
 endif
-FORMATTED = $(filter %.c %.h %.cu %.cuh %.hip %.hpp,$(LINTED))
+FORMATTED = $(filter %.c %.h %.cu %.cuh %.hip %.hpp %.cpp,$(LINTED))
 SCRIPTS = $(filter %.sh .ci/run,$(LINTED))
 PYTHON_FILES = $(filter %.py,$(LINTED))
 TYPED = $(foreach f,$(filter-out python/%,$(PYTHON_FILES)),$(if $(filter test_%,$(notdir $f)),,$f))
 
 # Headers are checked through the files that include them.
-TIDIED = $(foreach f,$(filter %.c %.cu %.hip,$(LINTED)),$(if $(findstring /hopper/,$f)$(filter %.cu,$f),$(if \
+TIDIED = $(foreach f,$(filter %.c %.cu %.hip,$(LINTED)),$(if $(call needs_cuda,$f),$(if \
     $(filter hopper,$(TARGETS)),$f),$f))
 
 # $(call found,TOOL) is not empty if the tool is there. Without it, CI fails and others go on.
@@ -52,9 +52,10 @@ tidy_flags.cu = -x cuda -std=c++20 -I. --cuda-path=$(CUDA_ROOT) --cuda-gpu-arch=
 # HIP is checked as the model compiles it, and the model defines HIP's and clang's reserved names.
 tidy_checks.hip = --checks=-bugprone-reserved-identifier,-cert-dcl37-c,-cert-dcl51-cpp
 tidy_flags.hip = -x c++ -std=c++20 -I. -Ikernels/cdna4/include -DFP4_HIP_RELEASE='""'
+KIND = $(suffix $<)
 $(BUILD)/lint/%.ok: % .clang-tidy $(wildcard tests/.clang-tidy) mk/core/lint.mk mk/analyzer.h
 	@mkdir -p $(@D) && sh mk/includes.sh $< | sed 's|.*|$@: &\n&:|' >$(@:.ok=.d)
-	$(call say,TIDY,$<) $(CLANG_TIDY) --quiet $(tidy_checks$(suffix $<)) $< -- $(tidy_flags$(suffix $<)) >$@.log 2>&1 || \
+	$(call say,TIDY,$<) $(CLANG_TIDY) --quiet $(tidy_checks$(KIND)) $< -- $(tidy_flags$(KIND)) >$@.log 2>&1 || \
 	    { grep 'error: ' $@.log; echo "The whole account is in $@.log"; exit 1; }
 	@mv $@.log $@
 -include $(TIDIED:%=$(BUILD)/lint/%.d)

@@ -37,7 +37,7 @@ ifeq ($(origin NVCC),undefined)
 ifeq ($(filter-out demo report docs check-docs setup clean help dist format,$(or $(MAKECMDGOALS),all)),)
 ifeq ($(wildcard $(BUILD)/has-hopper),)
 CARDS := $(if $(filter report,$(MAKECMDGOALS)),$(shell \
-    nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null | grep '^[89]\.'))
+    nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null | grep -E '^([89]|1[02])\.'))
 ifeq ($(CARDS),)
 NVCC :=
 else ifeq ($(origin CUDA_ARCHS)$(filter 8.%,$(CARDS)),file)
@@ -71,14 +71,18 @@ FP4_LDLIBS += $(addprefix -L,$(firstword $(dir $(wildcard \
     $(foreach d,lib64 lib targets/*/lib,$(CUDA_ROOT)/$d/libcudart_static.a))))) -lcudart_static -lrt
 endif
 
-# The cdna4 target needs g++ for its model. 'demo' leaves it out unless it is already built.
+# Two targets need g++ for their models. 'demo' leaves them out unless they are already built.
 ifeq ($(origin MODEL_CXX),undefined)
 ifneq ($(filter-out demo,$(or $(MAKECMDGOALS),all))$(wildcard $(CUDA_BUILD)/flags/hip),)
 MODEL_CXX := $(shell command -v g++)
 ifeq ($(MODEL_CXX)$(filter setup clean help,$(MAKECMDGOALS)),)
-$(if $(CI),$(error the cdna4 target needs g++ (MODEL_CXX= leaves it out on purpose)))
-$(info The cdna4 target is left out: g++ was not found.)
+$(if $(CI),$(error the cdna4 and blackwell targets need g++ (MODEL_CXX= leaves them out on purpose)))
+$(info The cdna4 and blackwell targets are left out: g++ was not found.)
 endif
 endif
 endif
-TARGETS += $(if $(MODEL_CXX),cdna4)
+TARGETS += $(if $(MODEL_CXX),cdna4 blackwell)
+
+# Blackwell cards need nvcc 12.8. Without it the target has only its model.
+BLACKWELL_CARD := $(if $(and $(MODEL_CXX),$(filter hopper,$(TARGETS))),$(filter-out \
+    $(addprefix 12.,0 1 2 3 4 5 6),$(NVCC_RELEASE)))

@@ -145,3 +145,30 @@ Test(tensor_core, blackwell_keeps_35_bits_under_the_scales_of_groups_that_are_no
     cr_assert_eq(blackwell_beside(1, 36), 0);
     cr_assert_eq(blackwell_beside(0, 36), 0x1p-36F);
 }
+
+Test(tensor_core, blackwell_instructions_add_up_to_its_dot_product) {
+    enum { ROWS = 9, COLS = 256, SLICES = 3 };
+    fp4_random random = {2};
+    for (int round = 0; round < 6; round++) {
+        fp4_format format = round % 2 ? FP4_MXFP4 : FP4_NVFP4;
+        int least = round < 2 ? 0 : 100, most = round < 2 ? 255 : 126;
+        int blocks = 64 / fp4_block_size(format);
+        draft whole[2] = {random_draft(&random, format, ROWS, 64 * SLICES, least, most),
+                          random_draft(&random, format, COLS, 64 * SLICES, least, most)};
+        float sums[ROWS * COLS] = {0};
+        for (int slice = 0; slice < SLICES; slice++) {
+            draft part[2] = {blank_draft(format, ROWS, 64), blank_draft(format, COLS, 64)};
+            for (int i = 0; i < 2; i++) {
+                for (int64_t row = 0; row < part[i].matrix.rows; row++) {
+                    int64_t from = row * SLICES + slice;
+                    memcpy(part[i].data + 32 * row, whole[i].data + 32 * from, 32);
+                    memcpy(part[i].scales + blocks * row, whole[i].scales + blocks * from, blocks);
+                }
+            }
+            fp4_blackwell_multiply(&part[0].matrix, &part[1].matrix, sums);
+        }
+        for (int i = 0; i < ROWS * COLS; i++)
+            cr_assert(identical(sums[i], fp4_blackwell_dot(&whole[0].matrix, i / COLS,
+                                                           &whole[1].matrix, i % COLS)));
+    }
+}

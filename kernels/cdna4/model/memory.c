@@ -49,7 +49,7 @@ static void check_lds(const fp4_wave_block *block, const touch *one, fp4_lds_his
     }
 }
 
-static _Noreturn void stop_at_full_lds(const touch *one) {
+static FP4_STOPS void stop_at_full_lds(const touch *one) {
     fp4_lane_stop(one->lane, one->code, "%s LDS beyond the 160 KiB that a block has", verb(one));
 }
 
@@ -57,7 +57,7 @@ static fp4_lds_history *page_history(fp4_lds_pages *lds, const touch *one, uintp
     if (page >= FP4_LDS_PAGES_OF_A_FILE)
         fp4_lane_stop(one->lane, one->code, "%s static LDS of a file that has over 16 MiB of it",
                       verb(one));
-    uint16_t *slot = &lds->slots[page];
+    uint16_t *slot = &lds->slots[page % FP4_LDS_PAGES_OF_A_FILE];
     if (*slot >= lds->count || lds->pages[*slot] != page) {
         if (lds->count == FP4_LDS_PAGES)
             stop_at_full_lds(one);

@@ -1,0 +1,65 @@
+/* The runtime table for NVIDIA cards with FP4 units. */
+#include <math.h>
+
+#include "kernels/blackwell/blackwell.h"
+#include "kernels/blackwell/burn.h"
+#include "kernels/blackwell/card/cublaslt.h"
+#include "kernels/hopper/context.h"
+
+/* An RTX card runs well above the clock that it reports, so it is given no peak rate. */
+static fp4_status welcome(fp4_device *device, fp4_error *error) {
+    enum { SM100_OPS_PER_CLOCK = 32768 };
+    if (device->architecture != 100 && device->architecture != 120)
+        return fp4_fail(error, FP4_UNSUPPORTED, "the card is sm_%d, not sm_100 or sm_120",
+                        device->architecture);
+    if (device->architecture == 100)
+        device->peak_ops_per_s = 1e6 * device->clock_mhz * device->units * SM100_OPS_PER_CLOCK;
+    return FP4_OK;
+}
+
+static fp4_status open_card(fp4_device *device, fp4_error *error) {
+    *device = (fp4_device){.runtime = &fp4_blackwell_card_runtime};
+    return fp4_cuda_open(device, welcome, error);
+}
+
+static void close_card(fp4_device *device) {
+    if (device->context)
+        fp4_cublaslt_close(((fp4_cuda_context *)device->context)->cublaslt);
+    fp4_cuda_close(device);
+}
+
+typedef struct burn {
+    fp4_device *device;
+    double operations;
+} burn;
+
+static fp4_status run_burn(void *context, fp4_error *error) {
+    enum { ROUNDS = 8192 };
+    burn *run = context;
+    return run->device->architecture == 100
+               ? fp4_burn_tensor(run->device, ROUNDS, &run->operations, error)
+               : fp4_burn_warps(run->device, ROUNDS, &run->operations, error);
+}
+
+/* Both formats multiply at one rate. */
+static fp4_status measure_rate(fp4_device *device, fp4_format format, double *ops_per_s,
+                               fp4_error *error) {
+    (void)format;
+    burn run = {device, 0};
+    *ops_per_s = 0;
+    for (int i = 0; i < 8; i++) {
+        double microseconds = 0;
+        FP4_TRY(fp4_cuda_time_cold(device, run_burn, &run, &microseconds, error));
+        *ops_per_s = fmax(*ops_per_s, 1e6 * run.operations / microseconds);
+    }
+    return FP4_OK;
+}
+
+const fp4_runtime fp4_blackwell_card_runtime = {
+    .target = "blackwell",
+    .open = open_card,
+    .close = close_card,
+    .launch = fp4_cuda_launch,
+    .measure_rate = measure_rate,
+    FP4_CUDA_ENTRIES,
+};

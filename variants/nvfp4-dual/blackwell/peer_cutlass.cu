@@ -1,0 +1,22 @@
+// The whole problem by CUTLASS, with our gate. Opt-in: make CUTLASS=FOLDER.
+#include "kernels/blackwell/peer.cuh"
+
+using namespace fp4::blackwell;
+
+FP4_KERNEL(finish, FINISH_THREADS, FinishCall, finish_sums<2>);
+
+static fp4_status plan(fp4_plan *plan, fp4_config *, fp4_error *error) {
+    return plan_peer(fp4_cutlass_library, plan, 0, error);
+}
+
+static fp4_status launch(const fp4_plan *plan, const fp4_args *args, fp4_error *error) {
+    return queue_peer(fp4_cutlass_library, &finish, plan, args, nvfp4_operands(args), 0, error);
+}
+
+FP4_VARIANT = {
+    .version = FP4_VARIANT_VERSION,
+    .name = "nvfp4-dual/blackwell/peer_cutlass",
+    .idea = "two CUTLASS GEMMs into f32, then a gate kernel",
+    .plan = plan,
+    .launch = launch,
+};
