@@ -21,7 +21,7 @@ from fp4lab._library import NATIVE
 ROOT = Path(__file__).parents[2]
 BUILD = NATIVE.parent.parent
 
-COMMAND = re.compile(r"(\$ )?((build/|python -m )?fp4lab[ .]|cc .* examples/)")
+COMMAND = re.compile(r"(\$ )?((build/)?fp4lab |python -m fp4lab[ .]|cc .* examples/)")
 SYNOPSIS = re.compile(r" \[--| (X|Q|X\|Q|FILE|IN\.npy|EXPECTED)( |$)")
 NEEDS_A_GPU = re.compile(r"/hopper/|fp4lab quantizers")
 # Of files that only the reader's own work makes.

@@ -20,7 +20,7 @@ static int count_passes(const char *options) {
     int count = 0;
     for (int64_t i = 0; i < rows->count; i++) {
         const fp4_row *row = &rows->items[i];
-        cr_expect_str_eq(row->device, "blackwell-model");
+        cr_expect_eq(strcmp(row->device, "blackwell-model"), 0, "%s", row->device);
         cr_expect_neq(row->verdict, FP4_BOUNDED, "%s has no replay", row->variant);
         count += row->verdict != FP4_SKIPPED;
     }
