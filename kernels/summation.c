@@ -2,17 +2,14 @@
 
 #include "kernels/gate.h"
 
-/* Lane t of a quad holds values 32 t to 32 t + 31 as four words of eight. Widening a word gives
+/* Which value of a step the instructions meet at `position`, 16 positions to an instruction.
+ * Lane t of a quad holds values 32 t to 32 t + 31 as four words of eight. Widening a word gives
  * the pairs (0, 4), (1, 5), (2, 6) and (3, 7), and each pair fills positions 2 t and 2 t + 1 of
  * half an instruction. */
 static int step_source(int position) {
     int pair = position / 8;
     int lane = position % 8 / 2;
     return 32 * lane + 8 * (pair / 4) + pair % 4 + 4 * (position % 2);
-}
-
-int fp4_step_source(int position) {
-    return step_source(position);
 }
 
 /* Past the end of K, a step holds zeros. */

@@ -16,9 +16,6 @@ typedef struct fp4_summation {
     int part_steps, inner_parts, outer_parts;
 } fp4_summation;
 
-/* Which value of a step the instructions meet at `position`, 16 positions to an instruction. */
-int fp4_step_source(int position);
-
 /* One output before its rounding: the sums in that order, times their factors, through the gate. */
 float fp4_summation_replay(const fp4_summation *order, const fp4_tensor_core *core,
                            const fp4_product *product, int64_t row, int64_t col);

@@ -60,8 +60,8 @@ struct Writer {
         }
         FP4_UNROLL
         for (int i = 0; i < COUNT; i += 2)
-            words[i / 2] = output.type == FP4_F16 ? to_f16_pair(values[i], values[i + 1])
-                                                  : to_bf16_pair(values[i], values[i + 1]);
+            words[i / 2] = output.type == FP4_F16 ? f16_pair(values[i], values[i + 1])
+                                                  : bf16_pair(values[i], values[i + 1]);
         store<COUNT / 2>(index / 2, words);
     }
 

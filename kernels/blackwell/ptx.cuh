@@ -3,8 +3,11 @@
 #pragma once
 
 #include "kernels/blackwell/blackwell.h"
+#include "kernels/pairs.cuh"
 
 namespace fp4::blackwell {
+
+using fp4::bf16_pair, fp4::f16_pair;
 
 // Threads.
 
@@ -223,7 +226,7 @@ FP4_DEVICE void warp_multiply(float (&sums)[4], const uint32_t (&a)[4], uint32_t
         FP4_WARP_MULTIPLY("2X", "ue8m0");
 }
 
-// Conversions, all to nearest even, and accesses of 16 bytes.
+// The conversion to FP4, to nearest even, and accesses of 16 bytes.
 
 // Saturates. Each instruction puts its first source in the high nibble.
 FP4_DEVICE uint32_t to_e2m1(const float (&values)[8]) {
@@ -235,18 +238,6 @@ FP4_DEVICE uint32_t to_e2m1(const float (&values)[8]) {
         : "=r"(word)
         : FP4_FOUR("f", values, 0), FP4_FOUR("f", values, 4));
     return word;
-}
-
-FP4_DEVICE uint32_t to_f16_pair(float low, float high) {
-    uint32_t pair;
-    asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
-    return pair;
-}
-
-FP4_DEVICE uint32_t to_bf16_pair(float low, float high) {
-    uint32_t pair;
-    asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
-    return pair;
 }
 
 FP4_DEVICE void load_words(uint32_t *to, const void *from) {

@@ -55,6 +55,16 @@ fp4_status fp4_cuda_time_cold(fp4_device *device, fp4_work work, void *context,
 fp4_status fp4_cuda_measure_rate(fp4_device *device, fp4_format format, double *ops_per_s,
                                  fp4_error *error);
 
+/* The context of work that only multiplies, and that sets `operations`. */
+typedef struct fp4_cuda_burn {
+    fp4_device *device;
+    fp4_format format;
+    double operations;
+} fp4_cuda_burn;
+
+fp4_status fp4_cuda_best_rate(fp4_cuda_burn *burn, fp4_work work, double *ops_per_s,
+                              fp4_error *error);
+
 /* probes.cu */
 extern const char fp4_cuda_compiler[];
 fp4_status fp4_cuda_hold(fp4_device *device, const volatile int *released, fp4_error *error);

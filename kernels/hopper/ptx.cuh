@@ -3,6 +3,8 @@
 
 #include <stdint.h>
 
+#include "kernels/pairs.cuh"
+
 #define FP4_DEVICE __device__ __forceinline__
 
 namespace fp4 {
@@ -174,20 +176,6 @@ FP4_DEVICE uint32_t low_twice(uint32_t a) {
 FP4_DEVICE uint32_t high_twice(uint32_t a) {
     uint32_t result;
     asm("{ .reg .b16 l, h; mov.b32 {l, h}, %1; mov.b32 %0, {h, h}; }" : "=r"(result) : "r"(a));
-    return result;
-}
-
-// Two f32 rounded to nearest even, as bf16 or as f16.
-
-FP4_DEVICE uint32_t bf16_pair(float low, float high) {
-    uint32_t result;
-    asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(result) : "f"(high), "f"(low));
-    return result;
-}
-
-FP4_DEVICE uint32_t f16_pair(float low, float high) {
-    uint32_t result;
-    asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(result) : "f"(high), "f"(low));
     return result;
 }
 

@@ -81,30 +81,29 @@ fp4_status fp4_cuda_time_cold(fp4_device *device, fp4_work work, void *context,
     return time_work(device, 1, work, context, microseconds, error);
 }
 
-typedef struct burn {
-    fp4_device *device;
-    int int8;
-    double operations;
-} burn;
-
-static fp4_status run_burn(void *context, fp4_error *error) {
-    burn *run = context;
-    return run->device->architecture == 90
-               ? fp4_cuda_burn_wgmma(run->device, run->int8, &run->operations, error)
-               : fp4_cuda_burn_mma(run->device, run->int8, &run->operations, error);
-}
-
-/* MXFP4 values fit int8 where their scales are close. NVFP4 values need 16 bits. */
-fp4_status fp4_cuda_measure_rate(fp4_device *device, fp4_format format, double *ops_per_s,
-                                 fp4_error *error) {
-    burn run = {device, format == FP4_MXFP4, 0};
+fp4_status fp4_cuda_best_rate(fp4_cuda_burn *burn, fp4_work work, double *ops_per_s,
+                              fp4_error *error) {
     *ops_per_s = 0;
     for (int i = 0; i < 8; i++) {
         double microseconds = 0;
-        FP4_TRY(time_work(device, 0, run_burn, &run, &microseconds, error));
-        double rate = 1e6 * run.operations / microseconds;
+        FP4_TRY(time_work(burn->device, 0, work, burn, &microseconds, error));
+        double rate = 1e6 * burn->operations / microseconds;
         if (rate > *ops_per_s)
             *ops_per_s = rate;
     }
     return FP4_OK;
+}
+
+/* MXFP4 values fit int8 where their scales are close. NVFP4 values need 16 bits. */
+static fp4_status run_burn(void *context, fp4_error *error) {
+    fp4_cuda_burn *run = context;
+    int int8 = run->format == FP4_MXFP4;
+    return run->device->architecture == 90
+               ? fp4_cuda_burn_wgmma(run->device, int8, &run->operations, error)
+               : fp4_cuda_burn_mma(run->device, int8, &run->operations, error);
+}
+
+fp4_status fp4_cuda_measure_rate(fp4_device *device, fp4_format format, double *ops_per_s,
+                                 fp4_error *error) {
+    return fp4_cuda_best_rate(&(fp4_cuda_burn){device, format, 0}, run_burn, ops_per_s, error);
 }

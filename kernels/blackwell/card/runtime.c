@@ -1,6 +1,4 @@
 /* The runtime table for NVIDIA cards with FP4 units. */
-#include <math.h>
-
 #include "kernels/blackwell/blackwell.h"
 #include "kernels/blackwell/burn.h"
 #include "kernels/blackwell/card/cublaslt.h"
@@ -28,14 +26,9 @@ static void close_card(fp4_device *device) {
     fp4_cuda_close(device);
 }
 
-typedef struct burn {
-    fp4_device *device;
-    double operations;
-} burn;
-
 static fp4_status run_burn(void *context, fp4_error *error) {
     enum { ROUNDS = 8192 };
-    burn *run = context;
+    fp4_cuda_burn *run = context;
     return run->device->architecture == 100
                ? fp4_burn_tensor(run->device, ROUNDS, &run->operations, error)
                : fp4_burn_warps(run->device, ROUNDS, &run->operations, error);
@@ -44,15 +37,7 @@ static fp4_status run_burn(void *context, fp4_error *error) {
 /* Both formats multiply at one rate. */
 static fp4_status measure_rate(fp4_device *device, fp4_format format, double *ops_per_s,
                                fp4_error *error) {
-    (void)format;
-    burn run = {device, 0};
-    *ops_per_s = 0;
-    for (int i = 0; i < 8; i++) {
-        double microseconds = 0;
-        FP4_TRY(fp4_cuda_time_cold(device, run_burn, &run, &microseconds, error));
-        *ops_per_s = fmax(*ops_per_s, 1e6 * run.operations / microseconds);
-    }
-    return FP4_OK;
+    return fp4_cuda_best_rate(&(fp4_cuda_burn){device, format, 0}, run_burn, ops_per_s, error);
 }
 
 const fp4_runtime fp4_blackwell_card_runtime = {

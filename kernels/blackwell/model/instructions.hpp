@@ -166,11 +166,11 @@ FP4_UNWATCHED inline uint32_t to_e2m1(const float (&values)[8]) {
     return word;
 }
 
-inline uint32_t to_f16_pair(float low, float high) {
+inline uint32_t f16_pair(float low, float high) {
     return fp4_f16_round(low) | uint32_t(fp4_f16_round(high)) << 16;
 }
 
-inline uint32_t to_bf16_pair(float low, float high) {
+inline uint32_t bf16_pair(float low, float high) {
     return fp4_bf16_round(low) | uint32_t(fp4_bf16_round(high)) << 16;
 }
 

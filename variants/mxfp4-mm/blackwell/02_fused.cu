@@ -89,7 +89,7 @@ FP4_DEVICE void write_tokens(const Output &output, Tile tile, const Accumulators
         int64_t token = tile.row + first + i;
         if (token < output.m && col < output.n)
             static_cast<uint16_t *>(output.c)[token * output.n + col] =
-                uint16_t(to_bf16_pair(values[0][i], 0));
+                uint16_t(bf16_pair(values[0][i], 0));
     }
 }
 
