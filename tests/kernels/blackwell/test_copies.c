@@ -1,7 +1,11 @@
-/* The model's copy engine and mbarriers: against the manual, and against any card that has them. */
+/* The model's copy engine and mbarriers: against the manual, an H100's record, and any card. */
 #include <criterion/criterion.h>
+#include <stdlib.h>
+#include <string.h>
 
+#include "experiments/files/npy.h"
 #include "tests/kernels/blackwell/copies.h"
+#include "tests/reference/support.h"
 #include "variants/registry.h"
 
 enum { WIDTH = 40, HEIGHT = 11, DEPTH = 2, WORDS = WIDTH * HEIGHT * DEPTH };
@@ -15,6 +19,8 @@ static const box_case cases[] = {{{32, 8, 1}, {0, 0, 0}, 1},  {{32, 16, 1}, {32,
                                  {{32, 12, 2}, {4, 3, 0}, 1}, {{32, 24, 1}, {-8, -2, 1}, 1},
                                  {{32, 8, 1}, {8, 1, 0}, 0},  {{12, 5, 3}, {36, 9, 0}, 0},
                                  {{4, 1, 1}, {0, 11, 0}, 0}};
+
+enum { CASES = FP4_COUNT(cases) };
 
 static fp4_error error;
 
@@ -56,7 +62,7 @@ Test(blackwell_copies, land_as_the_manual_says_and_only_once_awaited) {
     static const uint32_t states[COPIES_STATES] = {2, 2, 1, 1, 1, 2, 1, 1};
     fp4_device model;
     cr_assert_eq(fp4_blackwell_model_runtime.open(&model, &error), FP4_OK);
-    for (int i = 0; i < FP4_COUNT(cases); i++) {
+    for (int i = 0; i < CASES; i++) {
         copies_result result = run(&model, &cases[i]);
         cr_expect_arr_eq(result.states, states, sizeof states, "case %d", i);
         for (int word = 0; word < COPIES_WORDS; word++)
@@ -92,17 +98,43 @@ static int open_card(fp4_device *card) {
     return card->architecture >= 90;
 }
 
-Test(blackwell_copies, land_on_a_card_as_on_the_model) {
-    fp4_device model, card;
-    if (!open_card(&card))
-        cr_skip_test("no card with a copy engine (sm_90 or later)");
+static void expect_the_models(const copies_result *got) {
+    fp4_device model;
     cr_assert_eq(fp4_blackwell_model_runtime.open(&model, &error), FP4_OK);
-    for (int i = 0; i < FP4_COUNT(cases); i++) {
-        copies_result expected = run(&model, &cases[i]), got = run(&card, &cases[i]);
-        cr_expect_arr_eq(got.shared, expected.shared, sizeof got.shared, "case %d", i);
-        cr_expect_arr_eq(got.states, expected.states, sizeof(uint32_t[COPIES_STATES - 1]),
+    for (int i = 0; i < CASES; i++) {
+        copies_result expected = run(&model, &cases[i]);
+        cr_expect_arr_eq(got[i].shared, expected.shared, sizeof expected.shared, "case %d", i);
+        cr_expect_arr_eq(got[i].states, expected.states, sizeof(uint32_t[COPIES_STATES - 1]),
                          "case %d", i);
     }
-    card.runtime->close(&card);
     model.runtime->close(&model);
+}
+
+Test(blackwell_copies, land_on_the_model_as_they_did_on_an_h100) {
+    static copies_result recorded[CASES];
+    fp4_array bytes = golden_array("copy-engine", "results", NULL);
+    cr_assert(bytes.values && fp4_array_bytes(&bytes) == sizeof recorded);
+    memcpy(recorded, bytes.values, sizeof recorded);
+    expect_the_models(recorded);
+}
+
+static void record(const char *path, const copies_result *results) {
+    fp4_array bytes = {FP4_ELEMENT_U8, 2, {CASES, sizeof *results}, results, ""};
+    fp4_outputs outputs = {0};
+    fp4_status status = fp4_npy_write(&outputs, path, &bytes, &error);
+    cr_assert_eq(fp4_outputs_finish(&outputs, status, &error), FP4_OK, "%s", error.text);
+}
+
+Test(blackwell_copies, land_on_a_card_as_on_the_model) {
+    static copies_result got[CASES];
+    fp4_device card;
+    if (!open_card(&card))
+        cr_skip_test("no card with a copy engine (sm_90 or later)");
+    for (int i = 0; i < CASES; i++)
+        got[i] = run(&card, &cases[i]);
+    card.runtime->close(&card);
+    const char *path = getenv("FP4LAB_RECORD_COPIES");
+    if (path)
+        record(path, got);
+    expect_the_models(got);
 }
