@@ -22,13 +22,12 @@ static void gather_step(const fp4_matrix *matrix, int64_t row, int64_t first, fl
         ordered[position] = values[step_source(position)];
 }
 
-static void add_part(const fp4_summation *order, const fp4_tensor_core *core,
-                     const fp4_product *product, int64_t row, int64_t col, int64_t part,
-                     float *totals) {
+void fp4_summation_add_part(const fp4_tensor_core *core, const fp4_product *product, int64_t row,
+                            int64_t col, int64_t first_step, int64_t end_step, float *totals) {
     int products = product->gated ? 2 : 1;
     float sums[2] = {0, 0};
-    int64_t first = part * order->part_steps * FP4_STEP;
-    for (int step = 0; step < order->part_steps && first < product->a.cols; step++) {
+    int64_t first = first_step * FP4_STEP;
+    while (first < end_step * FP4_STEP && first < product->a.cols) {
         float a[FP4_STEP];
         float b[FP4_STEP];
         gather_step(&product->a, row, first, a);
@@ -47,8 +46,10 @@ float fp4_summation_replay(const fp4_summation *order, const fp4_tensor_core *co
     float totals[2] = {0, 0};
     for (int64_t outer = 0; outer < order->outer_parts; outer++) {
         float run[2] = {0, 0};
-        for (int inner = 0; inner < order->inner_parts; inner++)
-            add_part(order, core, product, row, col, outer * order->inner_parts + inner, run);
+        for (int inner = 0; inner < order->inner_parts; inner++) {
+            int64_t first = (outer * order->inner_parts + inner) * order->part_steps;
+            fp4_summation_add_part(core, product, row, col, first, first + order->part_steps, run);
+        }
         totals[0] += run[0];
         totals[1] += run[1];
     }

@@ -16,6 +16,10 @@ typedef struct fp4_summation {
     int part_steps, inner_parts, outer_parts;
 } fp4_summation;
 
+/* Sums those steps from zero, and adds the result for each B to its f32 in `totals[2]`. */
+void fp4_summation_add_part(const fp4_tensor_core *core, const fp4_product *product, int64_t row,
+                            int64_t col, int64_t first_step, int64_t end_step, float *totals);
+
 /* One output before its rounding: the sums in that order, times their factors, through the gate. */
 float fp4_summation_replay(const fp4_summation *order, const fp4_tensor_core *core,
                            const fp4_product *product, int64_t row, int64_t col);

@@ -21,8 +21,16 @@ static const char *const plain_readers[] = {
 
 /* How the names of the NVFP4 steps begin that never read A's blocked scales. */
 static const char *const plain_a_readers[] = {
-    "nvfp4-dual/cpu/", "nvfp4-dual/cdna4/", "nvfp4-dual/hopper/03_wgmma",
-    "nvfp4-gemm/cpu/", "nvfp4-gemm/cdna4/", "nvfp4-gemm/hopper/01_wgmma",
+    "nvfp4-dual/cpu/",
+    "nvfp4-dual/cdna4/",
+    "nvfp4-gemm/cpu/",
+    "nvfp4-gemm/cdna4/",
+    "nvfp4-gemm/hopper/",
+    "nvfp4-dual/hopper/06_tiles",
+    "nvfp4-dual/hopper/07_multicast",
+    "nvfp4-dual/hopper/08_stream_k",
+    "nvfp4-dual/hopper/09_staggered",
+    "nvfp4-dual/hopper/10_decode",
 };
 
 static int is_among(const fp4_variant *variant, const char *const *starts, int count) {

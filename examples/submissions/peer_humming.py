@@ -8,6 +8,7 @@ inference server, this repacks the weights beforehand, which no leaderboard allo
 # Triton's decorators have no types where it is not installed.
 # mypy: allow-untyped-decorators
 
+import json
 from typing import Any
 
 import torch
@@ -15,6 +16,7 @@ import triton
 import triton.language as tl
 from humming.forward import humming_forward
 from humming.layer import HummingLayer
+from humming.tune import get_heuristics_config
 from task import input_t, output_t
 from triton_dot_scaled import mx_even
 
@@ -77,6 +79,13 @@ def plain_weights(data: input_t) -> dict[str, torch.Tensor]:
 
 
 layers: dict[tuple[int, ...], Any] = {}  # one for each shape, for its configuration and its locks
+tunings: dict[tuple[int, ...], str] = {}
+
+
+def tuning_for(layer: Any, m: int) -> str:
+    """Humming's own choice for M. Left to itself, it first compiles those for every other M too."""
+    choices = get_heuristics_config(layer.humming_config)
+    return json.dumps(next(config for above, most, config in choices if above < m <= most))
 
 
 def shape_of(data: input_t) -> tuple[int, ...]:
@@ -100,7 +109,9 @@ def fp4lab_prepare(data: input_t) -> dict[str, torch.Tensor]:
     ).cuda()
     layer.load_from_tensors(weights)
     layer.transform()
-    layers.setdefault(shape_of(data), layer)
+    if shape_of(data) not in layers:
+        layers[shape_of(data)] = layer
+        tunings[shape_of(data)] = tuning_for(layer, data[0].shape[0])
     return dict(layer.named_parameters())
 
 
@@ -120,7 +131,8 @@ def activations(data: input_t) -> torch.Tensor:
 
 def custom_kernel(data: input_t, weights: dict[str, torch.Tensor]) -> output_t:
     layer = layers[shape_of(data)]
-    product = humming_forward(layer.humming_config, activations(data), locks=layer.locks, **weights)
+    options = {"locks": layer.locks, "tuning_config": tunings[shape_of(data)], **weights}
+    product = humming_forward(layer.humming_config, activations(data), **options)
     if len(data) < 10:
         return product if len(data) == 5 else product[:, :, None]
     c = data[-1]

@@ -1,5 +1,6 @@
 #include "experiments/timing/lane.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -7,9 +8,31 @@
 
 enum { LONE_CALL_SETS = 3 };
 
+/* Whether the root mean square of the errors is within 1% of that of the exact values. Partial sums
+ * in 16 bits stay below that, though they can miss a tolerance on most small outputs. */
+static int is_near(const fp4_case *test, const void *output) {
+    const fp4_task *task = &test->inputs.task;
+    int64_t each = task->shape.m * task->shape.n;
+    double errors = 0, values = 0;
+    for (int64_t batch = 0; batch < task->shape.l; batch++) {
+        const void *expected = fp4_expected_values(test->expected[batch]);
+        for (int64_t i = 0; i < each; i++) {
+            double exact = fp4_load(task->out_type, expected, i);
+            double miss = fp4_load(task->out_type, output, batch * each + i) - exact;
+            if (isfinite(exact)) {
+                errors += miss * miss;
+                values += exact * exact;
+            }
+        }
+    }
+    return values > 0 && errors <= 1e-4 * values;
+}
+
 /* A submission is timed in spite of a FAIL, if it is near enough to be computing this product. */
-static int is_excused(fp4_lane *lane, const fp4_judgement *judgement) {
-    if (!lane->job->is_submission || 10 * judgement->past_contest > judgement->outputs)
+static int is_excused(fp4_lane *lane, const fp4_judgement *judgement, const fp4_case *test,
+                      const void *output) {
+    if (!lane->job->is_submission ||
+        (10 * judgement->past_contest > judgement->outputs && !is_near(test, output)))
         return 0;
     if (lane->flaw.verdict != FP4_FAIL || judgement->past_contest > lane->flaw.past_contest)
         lane->flaw = *judgement;
@@ -33,7 +56,7 @@ static fp4_status judge_output(fp4_lane *lane, int set, const uint8_t *output, f
                        "the result changes between calls on equal inputs");
     }
     lane->digests[index] = digest;
-    if (judgement.verdict == FP4_FAIL && is_excused(lane, &judgement))
+    if (judgement.verdict == FP4_FAIL && is_excused(lane, &judgement, &bank->cases[index], output))
         return FP4_OK;
     return fp4_outcome_merge(&lane->job->outcome, &judgement, error);
 }

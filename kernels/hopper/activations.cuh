@@ -11,7 +11,7 @@ namespace fp4 {
 constexpr int STEP_WORDS = FP4_STEP / 8;
 constexpr int WIDE_STEP_BYTES = 2 * FP4_STEP; // of one token
 
-// Zeros unless `wanted`, and past the end of K. The whole warp calls widened().
+// Zeros unless `wanted`. `index` counts through all of A. The whole warp widens.
 template <class Format>
 struct ActivationWord;
 
@@ -19,27 +19,50 @@ template <>
 struct ActivationWord<Mx> {
     uint4 values = {};
 
-    FP4_DEVICE void load(const Call &call, int /*batch*/, int token, int word, bool wanted) {
-        if (wanted && 8 * word < call.k)
-            values =
-                reinterpret_cast<const uint4 *>(call.args.a_bf16 + int64_t(token) * call.k)[word];
+    FP4_DEVICE void load(const Call &call, int64_t index, bool wanted) {
+        if (wanted)
+            values = reinterpret_cast<const uint4 *>(call.args.a_bf16)[index];
     }
-    FP4_DEVICE uint4 widened() const { return EvenGrid(largest_in_quad(values)).pairs(values); }
+    FP4_DEVICE uint4 widened() const { return EvenGrid::of(largest_in_quad(values)).pairs(values); }
+
+    // Cheaper than one by one.
+    FP4_DEVICE void widen_with(const ActivationWord &other, uint4 (&both)[2]) const {
+        both[0] = values;
+        both[1] = other.values;
+        round_in_quads(both[0], both[1]);
+    }
 };
 
 template <>
 struct ActivationWord<Nv> {
     Piece piece = {};
 
-    FP4_DEVICE void load(const Call &call, int batch, int token, int word, bool wanted) {
-        int64_t index = int64_t(batch * call.m + token) * (call.k / 8) + word;
-        if (wanted && 8 * word < call.k) {
+    FP4_DEVICE void load(const Call &call, int64_t index, bool wanted) {
+        if (wanted) {
             piece.codes.x = reinterpret_cast<const uint32_t *>(call.args.a.data)[index];
-            piece.scales = call.args.a.scales[index / 2];
+            piece.scales = call.args.a.scales[index >> 1];
         }
     }
     FP4_DEVICE uint4 widened() const { return widen_activations<Nv>(piece, 0); }
+
+    FP4_DEVICE void widen_with(const ActivationWord &other, uint4 (&both)[2]) const {
+        uint32_t factors = Nv::factors(permute(piece.scales, other.piece.scales, 0x40));
+        both[0] = lifted<Nv>(widen(piece.codes.x, low_twice(factors)));
+        both[1] = lifted<Nv>(widen(other.piece.codes.x, high_twice(factors)));
+    }
 };
+
+FP4_DEVICE int64_t word_index(const Call &call, int batch, int token, int word) {
+    return int64_t(batch * call.m + token) * (call.k >> 3) + word;
+}
+
+// Zeros past the last token, and past the end of K.
+template <class Format>
+FP4_DEVICE ActivationWord<Format> load_word(const Call &call, int batch, int token, int word) {
+    ActivationWord<Format> loaded;
+    loaded.load(call, word_index(call, batch, token, word), token < call.m && 8 * word < call.k);
+    return loaded;
+}
 
 // Where mma.sync kernels keep a widened word within its token's row in shared memory. Eight lanes
 // that write neighbouring words, or that read one word of four pieces in two tokens, meet every

@@ -22,6 +22,7 @@ struct Call {
     fp4_tiling tiling;
     Divisor by_block_parts, by_col_warps, by_token_groups;
     fp4_args args;
+    uint32_t *flags; // that the first kernel clears for the second, or null
 };
 
 inline Call make_call(const fp4_plan *plan, const fp4_args *args) {
@@ -57,9 +58,9 @@ enum class Stage { FIRST, LATER };
 // One block for each tile and block part. Blocks with the same weights are neighbours.
 inline fp4_launch tile_launch(const fp4_plan *plan, const Call &call, Stage stage) {
     const fp4_tiling &tiling = call.tiling;
-    return {.grid = {int64_t(call.token_tiles) * tiling.block_parts,
-                     fp4_divide_up(call.n, tiling.cols), call.l},
-            .cluster = {tiling.clustered ? tiling.block_parts : 1},
+    return {.grid = {int64_t(call.token_tiles) * tiling.block_parts, fp4_col_tiles(&tiling, call.n),
+                     call.l},
+            .cluster = {tiling.clustered ? tiling.block_parts : 1, tiling.sharers},
             .threads = WARP * (tiling.col_warps * tiling.warp_parts + tiling.producer_warps),
             .shared_bytes = tiling.shared_bytes,
             .overlap = stage == Stage::LATER || plan->overlaps,
@@ -81,6 +82,11 @@ auto for_tokens(int tokens, Instance instance) {
     auto kernel = instance(Tiles<FIRST>{});
     ((kernel = tokens == 8 * REST ? instance(Tiles<REST>{}) : kernel), ...);
     return kernel;
+}
+
+// For hold_here. K is even.
+FP4_DEVICE uint32_t hidden_zero(const Call &call) {
+    return call.k & 1;
 }
 
 // Comes between the weights' first loads and anything else in global memory. The successor is

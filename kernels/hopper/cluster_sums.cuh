@@ -48,6 +48,7 @@ class ClusterSums {
         }
         Inbox inbox(call, blocks * call.tiling.warp_parts);
         int part = place.block_part * call.tiling.warp_parts + place.warp_part;
+        int first_rank = cluster_rank() - place.block_part;
         await_inboxes();
         sums.each(place, [&](const FragmentOf<Sum> &fragment) {
             int index = fragment.tile * TILES + fragment.token_tile;
@@ -56,7 +57,8 @@ class ClusterSums {
             if (owner == place.block_part)
                 store_shared(inbox.address(slot, part), fragment.sums);
             else
-                send(owner, inbox.address(slot, part), bits_of(fragment.sums), delivered);
+                send(first_rank + owner, inbox.address(slot, part), bits_of(fragment.sums),
+                     delivered);
         });
         sync_first_warps(place.warps);
         delivered.wait_for_cluster(0);

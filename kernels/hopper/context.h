@@ -8,6 +8,8 @@
 
 FP4_BEGIN_C
 
+#define FP4_CUDA_KNOWN_KERNELS 509
+
 typedef struct fp4_cuda_context {
     cudaEvent_t start, stop;
     volatile int *released; /* host memory that the device can read: ends a hold */
@@ -15,6 +17,8 @@ typedef struct fp4_cuda_context {
     struct fp4_cublas *cublas;
     struct fp4_cublaslt *cublaslt;
     void *encode_tensor_map; /* the driver's function, or NULL */
+    /* Kernels that have their attribute set, by a hash of their address. Threads share them. */
+    const void *large_kernels[FP4_CUDA_KNOWN_KERNELS], *yielding_kernels[FP4_CUDA_KNOWN_KERNELS];
 } fp4_cuda_context;
 
 /* `doing` completes "CUDA failed while ...". */

@@ -100,20 +100,33 @@ static unsigned at_least_one(int64_t size) {
     return size > 0 ? (unsigned)size : 1;
 }
 
+/* Setting an attribute costs the host a good part of a launch, so `known` spares most repeats. */
+static cudaError_t set_once(const void **known, const void *kernel,
+                            enum cudaFuncAttribute attribute, int value) {
+    const void **place = &known[(uintptr_t)kernel % FP4_CUDA_KNOWN_KERNELS];
+    if (__atomic_load_n(place, __ATOMIC_ACQUIRE) == kernel)
+        return cudaSuccess;
+    cudaError_t result = cudaFuncSetAttribute(kernel, attribute, value);
+    if (result == cudaSuccess)
+        __atomic_store_n(place, kernel, __ATOMIC_RELEASE);
+    return result;
+}
+
 fp4_status fp4_cuda_launch(fp4_device *device, const fp4_launch *launch, fp4_error *error) {
     const char *doing = "launching a kernel";
+    fp4_cuda_context *cuda = device->context;
     if (launch->grid[0] > INT32_MAX || launch->grid[1] > UINT16_MAX || launch->grid[2] > UINT16_MAX)
         return fp4_fail(error, FP4_INVALID, "a grid is larger than CUDA allows");
     /* Always the device's limit, so that threads which launch one kernel cannot disagree. */
     if (launch->shared_bytes >= SHARED_BYTES_WITHOUT_ASKING)
-        FP4_CUDA_TRY(cudaFuncSetAttribute(launch->kernel,
-                                          cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                          (int)device->shared_bytes),
+        FP4_CUDA_TRY(set_once(cuda->large_kernels, launch->kernel,
+                              cudaFuncAttributeMaxDynamicSharedMemorySize,
+                              (int)device->shared_bytes),
                      doing);
     if (launch->yields_shared)
-        FP4_CUDA_TRY(cudaFuncSetAttribute(launch->kernel,
-                                          cudaFuncAttributePreferredSharedMemoryCarveout,
-                                          cudaSharedmemCarveoutMaxShared),
+        FP4_CUDA_TRY(set_once(cuda->yielding_kernels, launch->kernel,
+                              cudaFuncAttributePreferredSharedMemoryCarveout,
+                              cudaSharedmemCarveoutMaxShared),
                      doing);
 
     cudaLaunchAttribute attributes[2];

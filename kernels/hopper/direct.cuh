@@ -89,7 +89,7 @@ struct FreshActivations {
 
     // The compiler computes the grid once for the four words.
     FP4_DEVICE uint4 word(int index) const {
-        return EvenGrid(largest_in_block(values)).pairs(values[index]);
+        return EvenGrid::of(largest_in_block(values)).pairs(values[index]);
     }
 };
 

@@ -32,7 +32,7 @@ static occupancy occupy(const fp4_plan *plan, const fp4_tiling *tiling, int64_t 
                                      65536 / (registers * threads)));
     int64_t blocks =
         fp4_divide_up(fp4_tiles(plan, tiling->tokens, tiling->cols) * tiling->block_parts,
-                      usable_units(device, tiling->block_parts));
+                      usable_units(device, tiling->block_parts * (int)fp4_max(tiling->sharers, 1)));
     int64_t together = fp4_min(blocks, fit);
     return (occupancy){(double)together, (double)fp4_divide_up(blocks, together), fit > together};
 }
@@ -54,6 +54,24 @@ double fp4_resident_clocks(const fp4_plan *plan, const fp4_tiling *tiling) {
            unit.waves * (240 * warps_per_scheduler + 960 * tiling->clustered);
 }
 
+double fp4_short_clocks(const fp4_plan *plan, const fp4_tiling *tiling) {
+    double blocks =
+        (double)fp4_divide_up(fp4_tiles(plan, tiling->tokens, tiling->cols), plan->device->units);
+    return 2700 + blocks * (10 * tiling->cols + 40 * tiling->tokens + 60 * tiling->col_warps);
+}
+
+double fp4_decode_clocks(const fp4_plan *plan, const fp4_tiling *tiling) {
+    int wide = tiling->cols * fp4_products(plan) / (16 * tiling->col_warps);
+    occupancy unit = occupy(plan, tiling, FP4_DECODE_REGISTERS(wide));
+    double warps = ceil(unit.together * tiling->col_warps * tiling->warp_parts / 4.0);
+    double step = slower(warps * wide * (170 + 3 * tiling->tokens), 700);
+    double filling = 0.02 * unit.together * tiling->inbox_offset;
+    double early = unit.has_room ? (1.0 + tiling->early_steps) / tiling->part_steps : 0;
+    return 3000 + 1200 * tiling->clustered +
+           slower(unit.waves * (filling + tiling->part_steps * step), weight_bytes(plan) / 12) +
+           (1 - early) * 1500;
+}
+
 /* One step of every warpgroup on a unit. */
 static double round_clocks(const fp4_tiling *tiling, double groups, int folds) {
     const double widening = 250;
@@ -69,9 +87,15 @@ double fp4_pipeline_clocks(const fp4_plan *plan, const fp4_tiling *tiling, int f
     occupancy unit = occupy(plan, tiling, fp4_is_crowded(tiling) ? 96 : 64 + tiling->tokens / 2);
     double groups = tiling->col_warps * tiling->warp_parts / 4.0;
     double a_values = (double)s.l * (double)s.m * (double)s.k / plan->device->units;
-    double start = 2400 + 0.16 * a_values + 5400 * folds + 87 * tiling->early_stages * groups;
-    double steps =
-        unit.waves * tiling->part_steps * round_clocks(tiling, unit.together * groups, folds);
+    double start = 2400 + 0.16 * a_values + 5400 * folds + 87 * tiling->early_steps * groups;
+    double rounds = unit.waves * tiling->part_steps;
+    if (tiling->dealt_tiles) {
+        int64_t whole = fp4_tiles(plan, tiling->tokens, tiling->cols) / s.l - tiling->dealt_tiles;
+        rounds = (double)(whole / tiling->blocks * tiling->part_steps + tiling->run_steps) + 3 +
+                 1.5 * tiling->part_steps / tiling->run_steps;
+    }
+    double steps = (tiling->sharers || tiling->blocks ? 1.03 : 1) * rounds *
+                   round_clocks(tiling, unit.together * groups, folds);
 
     double storing = (fp4_products(plan) == 2 ? 0.35 : 0.1) / tiling->block_parts;
     double adding = tiling->warp_parts * tiling->block_parts > 1 ? 0.16 * tiling->warp_parts : 0;

@@ -40,7 +40,9 @@ struct Requantize {
     FP4_DEVICE void load(const Job &job, int64_t word) {
         values = static_cast<const uint4 *>(job.source)[word];
     }
-    FP4_DEVICE uint4 pairs() const { return EvenGrid(largest_in_quad(values), 0).pairs(values); }
+    FP4_DEVICE uint4 pairs() const {
+        return EvenGrid::of(largest_in_quad(values)).pairs(values, 0);
+    }
 };
 
 // Exact, since only NVFP4 values come this way.

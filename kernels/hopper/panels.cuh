@@ -50,17 +50,23 @@ FP4_DEVICE void widen_block(const Call &call, int step_group, int token_group, i
     uint8_t *to = panels_of(call, batch, token_tile, first_step, WIDE_STEP_BYTES) +
                   chunk / 8 * tokens * PANEL_ROW_BYTES +
                   panel_offset(token - token_tile * tokens, chunk % 8);
+    int first_word = first_step * STEP_WORDS + word;
+    int64_t places[2] = {word_index(call, batch, token, first_word),
+                         to - static_cast<uint8_t *>(call.args.workspace)};
+    hold_here(hidden_zero(call), places);
     wait_for_predecessor();
 
     ActivationWord<Format> loaded[STEPS];
 #pragma unroll
     for (int s = 0; s < STEPS; s++)
-        loaded[s].load(call, batch, token, (first_step + s) * STEP_WORDS + word, token < call.m);
+        loaded[s].load(call, places[0] + s * STEP_WORDS,
+                       token < call.m && 8 * (first_word + s * STEP_WORDS) < call.k);
 #pragma unroll
     for (int s = 0; s < STEPS; s++) {
         uint4 pairs = transpose_across(loaded[s].widened(), 4);
         if (token < call.m && first_step + s < call.steps)
-            *reinterpret_cast<uint4 *>(to + s * tokens * WIDE_STEP_BYTES) = pairs;
+            *reinterpret_cast<uint4 *>(static_cast<uint8_t *>(call.args.workspace) + places[1] +
+                                       s * tokens * WIDE_STEP_BYTES) = pairs;
     }
 }
 
@@ -69,6 +75,10 @@ __global__ void __launch_bounds__(WIDEN_THREADS)
     widen_to_panels(const __grid_constant__ Call call) {
     let_successor_start();
     widen_block<Format, STEPS>(call, int(blockIdx.x), int(blockIdx.y), int(blockIdx.z));
+    if (call.flags && (blockIdx.x | blockIdx.y | blockIdx.z) == 0)
+        for (int i = int(threadIdx.x); i < call.l * call.tiling.blocks * call.tiling.col_warps;
+             i += WIDEN_THREADS)
+            call.flags[i] = 0;
 }
 
 // These blocks start early, and so crowd onto whichever units are idle, eight to a unit. Eight

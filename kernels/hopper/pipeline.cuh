@@ -5,15 +5,20 @@
 
 #include "kernels/hopper/panels.cuh"
 #include "kernels/hopper/staged_weights.cuh"
-#include "kernels/hopper/warp_tile.cuh"
+#include "kernels/hopper/warpgroup_tile.cuh"
 
 namespace fp4 {
 
+// With MULTICAST, the blocks that share A each fetch a part of it for all. A stage is then free
+// only when the warps of all of them have finished.
+template <bool MULTICAST>
 class Ring {
   public:
     // Every thread of the block makes one, and then they synchronise.
     FP4_DEVICE Ring(const Call &call, const Place &place)
-        : stage_bytes(call.tiling.stage_bytes), first(place.warp_part * call.tiling.stages),
+        : sharers(MULTICAST ? call.tiling.sharers : 1),
+          lane_rank(place.block_part + (lane() & (sharers - 1)) * call.tiling.block_parts),
+          stage_bytes(call.tiling.stage_bytes), first(place.warp_part * call.tiling.stages),
           end(first + call.tiling.stages), index(first),
           barriers(dynamic_shared() + call.tiling.shared_bytes - FP4_BARRIER_BYTES) {
         // By warps, since the lanes of one would take turns.
@@ -22,9 +27,14 @@ class Ring {
              i += place.warps) {
             if (place.warp < place.warps && elected()) {
                 full_of(i).init(1);
-                free_of(i).init(call.tiling.col_warps);
+                free_of(i).init(call.tiling.col_warps * sharers);
                 publish_barriers();
             }
+        }
+        if constexpr (MULTICAST) {
+            __syncwarp();
+            cluster_arrive();
+            cluster_wait();
         }
     }
 
@@ -44,6 +54,14 @@ class Ring {
         free().wait(lap ^ 1);
     } // at once on the first lap
 
+    // The whole warp calls it.
+    FP4_DEVICE void release_if(Barrier free, bool condition) const {
+        if constexpr (MULTICAST)
+            free.arrive_in_if(lane_rank, condition && lane() < sharers);
+        else
+            free.arrive_if(condition && lane() == 0);
+    }
+
     FP4_DEVICE void advance() {
         if (++index == end) {
             index = first;
@@ -52,7 +70,7 @@ class Ring {
     }
 
   private:
-    int stage_bytes, first, end, index;
+    int sharers, lane_rank, stage_bytes, first, end, index;
     uint32_t barriers;
     uint32_t lap = 0;
 
@@ -70,56 +88,79 @@ FP4_DEVICE uint32_t panels_in(const Call &call, uint32_t stage) {
 
 // The producer's two jobs, for one thread. The weights of the first steps can be asked for while
 // the previous kernel still runs; everything else comes after it.
-template <class Problem>
+template <class Problem, bool MULTICAST>
 class Producer {
   public:
-    FP4_DEVICE Producer(const WeightMaps &maps, const Call &call, const Place &place)
-        : maps(maps), call(call), place(place),
-          early_end(min(place.first_step + call.tiling.early_stages, place.end_step)) {}
+    FP4_DEVICE Producer(const WeightMaps &maps, const Call &call, const Ring<MULTICAST> &ring)
+        : maps(maps), call(call), ring(ring) {}
 
-    FP4_DEVICE void fetch_early(Ring ring) const {
+    FP4_DEVICE void fetch_early(const Place &place) const {
+        Ring<MULTICAST> ahead = ring;
 #pragma unroll 1
-        for (int step = place.first_step; step < early_end; step++, ring.advance())
-            fetch_weights(ring, step);
+        for (int step = place.first_step; step < early_end(place); step++, ahead.advance())
+            fetch_weights(place, ahead, step);
     }
 
-    FP4_DEVICE void fetch_rest(Ring ring, int token_bytes) const {
+    // `follows_early` if fetch_early was given the same place.
+    FP4_DEVICE void fetch_rest(const Place &place, int token_bytes, bool follows_early = true) {
         int bytes = call.tiling.tokens * token_bytes;
+        int fetched_end = follows_early ? early_end(place) : 0;
         const uint8_t *panels =
             panels_of(call, place.batch, place.token_tile, place.first_step, token_bytes);
 #pragma unroll 1
         for (int step = place.first_step; step < place.end_step; step++, ring.advance()) {
             ring.await_free();
-            if (step >= early_end)
-                fetch_weights(ring, step);
+            if (step >= fetched_end)
+                fetch_weights(place, ring, step);
             ring.full().arrive_expecting(bytes);
-            copy_bulk(panels_in(call, ring.stage()), panels, bytes, ring.full());
+            fetch_panels(place, panels, bytes);
             panels += bytes;
         }
+        // The block must outlive what the others signal to it.
+#pragma unroll 1
+        for (int i = 0; MULTICAST && i < call.tiling.stages; i++, ring.advance())
+            ring.await_free();
     }
 
   private:
     const WeightMaps &maps;
     const Call &call;
-    const Place &place;
-    int early_end;
+    Ring<MULTICAST> ring;
 
-    FP4_DEVICE void fetch_weights(const Ring &ring, int step) const {
-        ring.full().expect(call.tiling.weight_bytes);
-        StagedWeights<Problem>::fetch(maps, call, place, step, ring.stage(), ring.full());
+    FP4_DEVICE int early_end(const Place &place) const {
+        return min(place.first_step + call.tiling.early_steps, place.end_step);
+    }
+
+    FP4_DEVICE void fetch_weights(const Place &place, const Ring<MULTICAST> &at, int step) const {
+        at.full().expect(call.tiling.weight_bytes);
+        StagedWeights<Problem>::fetch(maps, call, place, step, at.stage(), at.full());
+    }
+
+    FP4_DEVICE void fetch_panels(const Place &place, const uint8_t *from, int bytes) const {
+        uint32_t to = panels_in(call, ring.stage());
+        if constexpr (MULTICAST) {
+            int apart = call.tiling.block_parts;
+            bool four = call.tiling.sharers == 4;
+            int share = bytes >> (four ? 2 : 1);
+            int offset = int(blockIdx.y & (call.tiling.sharers - 1)) * share;
+            uint32_t ranks = (1U | 1U << apart) << place.block_part;
+            multicast_bulk(to + offset, from + offset, share, ring.full(),
+                           uint16_t(four ? ranks | ranks << 2 * apart : ranks));
+        } else {
+            copy_bulk(to, from, bytes, ring.full());
+        }
     }
 };
 
-// A multiplying warp's loop. `Operands` turns the pieces of a step into the left operands of its
-// instructions, two at a time, and says where each finds its right one.
+// A multiplying warp's loop, which leaves the ring at the step after its last. `Operands` turns the
+// pieces of a step into the left operands of its instructions.
 //
 // A warp hardly gets on with widening while its own wgmma runs; it is the other warpgroups that
-// keep the tensor cores busy. So where there are enough of them, CROWDED, a warp waits for its
-// batch of instructions, which leaves registers for a longer batch. Otherwise one stays in flight.
-template <class Problem, bool CROWDED, class Operands, class Sum, int TILES>
-FP4_DEVICE void consume(const Call &call, const Place &place, Ring ring, const Operands &operands,
-                        Sum (&sums)[TILES][4]) {
-    constexpr int BATCH = CROWDED ? 2 : 1;
+// keep the tensor cores busy. So where there are enough of them, a warp WAITS for its batch of
+// instructions, which leaves registers for a longer batch. Otherwise one stays in flight.
+template <class Problem, bool WAITS, class AnyRing, class Operands, class Sum, int TILES>
+FP4_DEVICE void consume(const Call &call, const Place &place, AnyRing &ring,
+                        const Operands &operands, Sum (&sums)[TILES][4]) {
     StagedWeights<Problem> weights(call, place);
     Barrier previous = ring.free();
     bool started = false;
@@ -129,37 +170,19 @@ FP4_DEVICE void consume(const Call &call, const Place &place, Ring ring, const O
         ring.await_full();
         Piece halves[2] = {weights.read(ring.stage(), step, 0),
                            weights.read(ring.stage(), step, 1)};
-        PanelCursor panels = PanelCursor::at(panels_in(call, ring.stage()));
-#pragma unroll
-        for (int first = 0; first < Operands::PAIRS; first += BATCH) {
-            OperandPair left[BATCH];
-#pragma unroll
-            for (int i = 0; i < BATCH; i++) {
-                left[i] = operands.pair(halves, first + i);
-                pin(left[i].first);
-                pin(left[i].second);
-            }
-            wgmma_fence();
-#pragma unroll
-            for (int i = 0; i < BATCH; i++) {
-                int pair = first + i;
-                PanelCursor right =
-                    panels + (pair / 2 * 8 * TILES * PANEL_ROW_BYTES + pair % 2 * 64);
-                wgmma(sums, left[i].first, right);
-                wgmma(sums, left[i].second, right + 32);
-            }
-            wgmma_commit();
-            wgmma_wait<CROWDED ? 0 : 1>();
-            if (!CROWDED && first == 0)
-                previous.arrive_if(started && lane() == 0);
-        }
-        if (CROWDED)
-            ring.free().arrive_if(lane() == 0);
+        multiply_panels<WAITS>(operands, halves, panels_in(call, ring.stage()), sums, [&] {
+            if (!WAITS)
+                ring.release_if(previous, started);
+        });
+        if (WAITS)
+            ring.release_if(ring.free(), true);
         previous = ring.free();
         started = true;
     }
     wgmma_wait<0>();
     pin(sums);
+    if (!WAITS)
+        ring.release_if(previous, started);
 }
 
 } // namespace fp4

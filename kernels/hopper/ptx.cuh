@@ -32,6 +32,14 @@ FP4_DEVICE void sync_first_warps(int warps) {
     asm volatile("bar.sync 1, %0;" ::"r"(warps * WARP) : "memory");
 }
 
+// Counts this warp in at a meeting of `warps`, for which only those that join it wait.
+FP4_DEVICE void pass_meeting(int warps) {
+    asm volatile("bar.arrive 2, %0;" ::"r"(warps * WARP) : "memory");
+}
+FP4_DEVICE void join_meeting(int warps) {
+    asm volatile("bar.sync 2, %0;" ::"r"(warps * WARP) : "memory");
+}
+
 // Overlapping launches. Before sm_90 kernels never overlap, and these do nothing.
 
 FP4_DEVICE void let_successor_start() {
@@ -52,15 +60,31 @@ FP4_DEVICE void prefetch(const void *address) {
 }
 
 // Not ld.global.nc, which ptxas would move past the wait for the predecessor.
-template <class T>
-FP4_DEVICE T load_early(const void *address) {
-    T v;
-    if constexpr (sizeof(T) == 16)
-        asm volatile("ld.global.v4.b32 {%0, %1, %2, %3}, [%4];"
-                     : "=r"(v.x), "=r"(v.y), "=r"(v.z), "=r"(v.w)
-                     : "l"(address));
+FP4_DEVICE uint4 load_early(const void *address) {
+    uint4 v;
+    asm volatile("ld.global.v4.b32 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(v.x), "=r"(v.y), "=r"(v.z), "=r"(v.w)
+                 : "l"(address));
+    return v;
+}
+
+// The same for one or two scales.
+template <int BYTES>
+FP4_DEVICE uint32_t load_scales_early(const void *address) {
+    uint32_t v;
+    if constexpr (BYTES == 2)
+        asm volatile("ld.global.u16 %0, [%1];" : "=r"(v) : "l"(address));
     else
-        asm volatile("ld.global.u16 %0, [%1];" : "=h"(v) : "l"(address));
+        asm volatile("ld.global.u8 %0, [%1];" : "=r"(v) : "l"(address));
+    return v;
+}
+
+// The same from a long row, whose next steps it also brings into L2.
+FP4_DEVICE uint4 load_early_along_row(const void *address) {
+    uint4 v;
+    asm volatile("ld.global.L2::256B.v4.b32 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(v.x), "=r"(v.y), "=r"(v.z), "=r"(v.w)
+                 : "l"(address));
     return v;
 }
 
@@ -84,7 +108,21 @@ FP4_DEVICE T &shared_at(uint32_t address) {
     return *static_cast<T *>(__cvta_shared_to_generic(address));
 }
 
-// nvcc 13.0 never finishes compiling some unrolled stores through shared_at.
+// nvcc 13.0 never finishes compiling some unrolled accesses through shared_at, so these two
+// stand in there.
+
+template <class Four>
+FP4_DEVICE Four load_shared(uint32_t address) {
+    uint4 v;
+    asm volatile("ld.shared.v4.b32 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(v.x), "=r"(v.y), "=r"(v.z), "=r"(v.w)
+                 : "r"(address)
+                 : "memory");
+    Four four;
+    memcpy(&four, &v, sizeof four);
+    return four;
+}
+
 template <class Four>
 FP4_DEVICE void store_shared(uint32_t address, Four four) {
     uint4 v = bits_of(four);
@@ -93,7 +131,35 @@ FP4_DEVICE void store_shared(uint32_t address, Four four) {
                  : "memory");
 }
 
+// 16 bytes, which are there after this thread's next await_copies.
+FP4_DEVICE void copy_to_shared(uint32_t to, const void *from) {
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(to), "l"(from) : "memory");
+}
+
+FP4_DEVICE void await_copies() {
+    asm volatile("cp.async.wait_all;" ::: "memory");
+}
+
+// Flags between blocks, in global memory. What was written before one is set can be read after
+// it is seen.
+
+FP4_DEVICE void raise_flag(uint32_t *flag) {
+    asm volatile("st.release.gpu.global.u32 [%0], 1;" ::"l"(flag) : "memory");
+}
+
+FP4_DEVICE void await_flag(const uint32_t *flag) {
+    asm volatile("{ .reg .u32 seen; .reg .pred low;\n"
+                 "again: ld.acquire.gpu.global.u32 seen, [%0];\n"
+                 "setp.eq.u32 low, seen, 0; @low bra again; }" ::"l"(flag)
+                 : "memory");
+}
+
 // Bits.
+
+// That it takes to number `count` things from 0.
+FP4_DEVICE int bits_to_count(int count) {
+    return 32 - __clz(count - 1);
+}
 
 // From `ones` where the mask is set, and from `zeros` elsewhere.
 FP4_DEVICE uint32_t select_bits(uint32_t mask, uint32_t ones, uint32_t zeros) {
@@ -108,6 +174,31 @@ FP4_DEVICE uint32_t permute(uint32_t low, uint32_t high, uint32_t selector) {
     uint32_t result;
     asm("prmt.b32 %0, %1, %2, %3;" : "=r"(result) : "r"(low), "r"(high), "r"(selector));
     return result;
+}
+
+// Keeps the compiler, though not the assembler, from computing an operand after this point.
+FP4_DEVICE void pin(uint4 &v) {
+    asm volatile("" : "+r"(v.x), "+r"(v.y), "+r"(v.z), "+r"(v.w)::"memory");
+}
+
+template <class Values>
+FP4_DEVICE void overwrite_from_shared(uint32_t address, Values &values) {
+#pragma unroll
+    for (int i = 0; i < int(sizeof values); i += 4) {
+        uint32_t word;
+        asm volatile("ld.volatile.shared.u32 %0, [%1];" : "=r"(word) : "r"(address));
+        memcpy(reinterpret_cast<char *>(&values) + i, &word, sizeof word);
+    }
+}
+
+// Whatever makes these values is issued before this point, and whatever uses them after it. That
+// lets a wait hide work, which ptxas would otherwise put off until its result is needed. It takes a
+// loop that might change them and never runs: `zero` is 0 without the compiler knowing.
+template <class... Values>
+FP4_DEVICE void hold_here(uint32_t zero, Values &...values) {
+#pragma unroll 1
+    for (; zero > 0; zero >>= 1)
+        (overwrite_from_shared(zero, values), ...);
 }
 
 FP4_DEVICE uint32_t word_of(const uint4 &words, int index) {
@@ -142,7 +233,7 @@ FP4_DEVICE uint32_t pair_max(uint32_t a, uint32_t b) {
     return result;
 }
 
-// The larger magnitude, under a sign that means nothing. NaN wins.
+// The larger magnitude. NaN wins. From sm_86 on, its sign is the product of theirs.
 FP4_DEVICE uint32_t pair_larger(uint32_t a, uint32_t b) {
 #if __CUDA_ARCH__ >= 860
     uint32_t result;
@@ -150,6 +241,15 @@ FP4_DEVICE uint32_t pair_larger(uint32_t a, uint32_t b) {
     return result;
 #else
     return pair_max(a & twice(0x7FFF), b & twice(0x7FFF));
+#endif
+}
+
+// With the sign of `a`, and at least the magnitude of `least`, which is positive. NaN wins.
+FP4_DEVICE uint32_t pair_at_least(uint32_t a, uint32_t least) {
+#if __CUDA_ARCH__ >= 860
+    return pair_larger(a, least);
+#else
+    return select_bits(twice(0x8000), a, pair_larger(a, least));
 #endif
 }
 

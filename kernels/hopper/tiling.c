@@ -25,6 +25,11 @@ int fp4_inbox_bytes(const fp4_tiling *tiling, int products) {
                       : (int)fp4_divide_up(fragments, blocks) * parts * 16 * 8 * (int)sizeof(float);
 }
 
+int64_t fp4_panel_bytes(const fp4_plan *plan, const fp4_tiling *tiling) {
+    fp4_shape shape = plan->task.shape;
+    return shape.l * fp4_round_up(shape.m, tiling->tokens) * fp4_steps(plan) * 2 * FP4_STEP;
+}
+
 int fp4_settle(int *value, int choice) {
     if (*value == FP4_BY_SHAPE)
         *value = choice;
@@ -46,7 +51,7 @@ fp4_status fp4_tiling_adopt(fp4_plan *plan, fp4_tiling tiling, int most_threads,
         return fp4_fail(error, FP4_UNSUPPORTED, "needs %d KiB of shared memory, and %d fit",
                         (int)fp4_divide_up(tiling.shared_bytes, 1024),
                         (int)(device->shared_bytes / 1024));
-    if (fp4_divide_up(plan->task.shape.n, tiling.cols) > UINT16_MAX)
+    if (fp4_col_tiles(&tiling, plan->task.shape.n) > UINT16_MAX)
         return fp4_fail(error, FP4_UNSUPPORTED, "N is too large for tiles of %d", tiling.cols);
 
     if (!plan->task.constant_weights || device->architecture < 90)

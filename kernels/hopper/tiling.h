@@ -20,15 +20,21 @@ typedef struct fp4_tiling {
     int clustered;    /* the blocks that share K are a cluster */
     int overlap;      /* the value of FP4_OVERLAP_PARAMETER */
     int options;      /* the variant's own */
+    int early_steps;  /* whose weights are fetched before A is ready */
     int shared_bytes;
     int inbox_offset; /* where in shared memory the parts are added */
     int inbox_reuses; /* that is where the operands were, so all must first be done with them */
 
     /* Of the wgmma kernel's ring. */
     int producer_warps;
-    int stages,
-        early_stages; /* for each warp part, and whose weights are fetched before A is ready */
+    int stages; /* for each warp part */
     int stage_bytes, weight_bytes;
+    int sharers; /* blocks of a cluster that share the loads of A, or 0 */
+
+    /* Of the persistent kernel. K of the first `dealt_tiles` is dealt to the blocks, `run_steps` to
+     * each, and the rest are taken whole. */
+    int blocks, dealt_tiles, run_steps;
+    int lag; /* steps by which half of the warpgroups start late */
 } fp4_tiling;
 
 enum { FP4_NO_OVERLAP, FP4_OVERLAP, FP4_EAGER_OVERLAP };
@@ -43,8 +49,16 @@ int fp4_steps(const fp4_plan *plan);                           /* in all of K */
 int fp4_products(const fp4_plan *plan);                        /* 2 for the gated problem */
 int64_t fp4_tiles(const fp4_plan *plan, int tokens, int cols); /* in all batches of C */
 
+/* Blocks side by side. Those that only complete a cluster lie past the last column. */
+static inline int64_t fp4_col_tiles(const fp4_tiling *tiling, int64_t n) {
+    return fp4_round_up(fp4_divide_up(n, tiling->cols), fp4_max(tiling->sharers, 1));
+}
+
 /* The shared memory in which a block adds the parts of its sums. */
 int fp4_inbox_bytes(const fp4_tiling *tiling, int products);
+
+/* The workspace that A takes in bf16, in whole tiles and steps. */
+int64_t fp4_panel_bytes(const fp4_plan *plan, const fp4_tiling *tiling);
 
 /* Replaces FP4_BY_SHAPE in a configuration's value with `choice`, and returns the value. */
 int fp4_settle(int *value, int choice);

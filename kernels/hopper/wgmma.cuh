@@ -35,6 +35,14 @@ struct Barrier {
                      "r"(uint32_t(condition))
                      : "memory");
     }
+    // At the same barrier of block `rank`.
+    FP4_DEVICE void arrive_in_if(int rank, bool condition) const {
+        asm volatile("{ .reg .pred p; .reg .u32 to; setp.ne.u32 p, %2, 0;\n"
+                     "mapa.shared::cluster.u32 to, %0, %1;\n"
+                     "@p mbarrier.arrive.shared::cluster.b64 _, [to]; }" ::"r"(address),
+                     "r"(rank), "r"(uint32_t(condition))
+                     : "memory");
+    }
     FP4_DEVICE void expect(int bytes) const {
         asm volatile("mbarrier.expect_tx.shared::cta.b64 [%0], %1;" ::"r"(address), "r"(bytes)
                      : "memory");
@@ -65,6 +73,11 @@ struct Barrier {
 
 // Clusters. Arriving orders no memory but the barriers that were published.
 
+FP4_DEVICE int cluster_rank() {
+    int rank;
+    asm("mov.u32 %0, %%cluster_ctarank;" : "=r"(rank));
+    return rank;
+}
 FP4_DEVICE void publish_barriers() {
     asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
 }
@@ -109,6 +122,15 @@ FP4_DEVICE void copy_bulk(uint32_t to, const void *from, int bytes, Barrier done
             "r"(to),
         "l"(from), "r"(bytes), "r"(done.address)
         : "memory");
+}
+
+// The same to each block of the cluster whose rank is a bit of `ranks`, on its own barrier.
+FP4_DEVICE void multicast_bulk(uint32_t to, const void *from, int bytes, Barrier done,
+                               uint16_t ranks) {
+    asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes"
+                 ".multicast::cluster [%0], [%1], %2, [%3], %4;" ::"r"(to),
+                 "l"(from), "r"(bytes), "r"(done.address), "h"(ranks)
+                 : "memory");
 }
 
 // Asks for the bytes in L2, and does not wait.
@@ -172,11 +194,6 @@ FP4_DEVICE void pin(Sum (&sums)[TILES][4]) {
         else
             asm volatile("" : "+r"(s[0]), "+r"(s[1]), "+r"(s[2]), "+r"(s[3])::"memory");
     }
-}
-
-// The same for an operand. If it were computed after the fence, every wgmma would be waited for.
-FP4_DEVICE void pin(uint4 &v) {
-    asm volatile("" : "+r"(v.x), "+r"(v.y), "+r"(v.z), "+r"(v.w)::"memory");
 }
 
 // PTX wants every accumulator named. FP4_SUMS_n lists n tiles of four as operands, and

@@ -75,9 +75,15 @@ FP4_DEVICE uint4 widen_weights(const Piece &piece, int word) {
                  Format::factor_of_word(Format::factors(piece.scales), word));
 }
 
+// From the size of a weight to that of an activation.
+template <class Format>
+FP4_DEVICE uint4 lifted(uint4 pairs) {
+    return pairs_mul(pairs, power_of_two(2 * Format::LIFT));
+}
+
 template <class Format>
 FP4_DEVICE uint4 widen_activations(const Piece &piece, int word) {
-    return pairs_mul(widen_weights<Format>(piece, word), power_of_two(2 * Format::LIFT));
+    return lifted<Format>(widen_weights<Format>(piece, word));
 }
 
 // From 8 values in their own order to the pairs that `widen` gives, and back.

@@ -12,6 +12,7 @@ enum { M = 4, N = 16, K = 64, KERNEL_US = 5, COPY_US = 100, MOST_STEPS = 4096 };
 
 static struct {
     int launches_on_default_stream, writes_in_place, is_one_ulp_off, remembers, lacks_a_package;
+    int ulps_off_everywhere;
 } habit;
 
 /* A kernel, or a copy of the result to the output. */
@@ -48,6 +49,8 @@ static void execute(const step *work) {
     } else if (!habit.remembers || calls++ == 0) {
         cr_assert_eq(fp4_gemm(&product, to, 1, NULL), FP4_OK);
         to[1] ^= (uint16_t)habit.is_one_ulp_off;
+        for (int i = 0; i < M * N; i++)
+            to[i] += (uint16_t)habit.ulps_off_everywhere;
     }
 }
 
@@ -221,6 +224,18 @@ Test(guest, one_that_is_nearly_right_fails_and_keeps_its_time) {
     habit.is_one_ulp_off = 1;
     expect_rows(FP4_FAIL, FP4_FAIL, 1);
     EXPECT_TEXT(rows.items->note, "1 of 64 outputs");
+}
+
+/* A unit in the last place of f16 is 0.05% to 0.1%, and the tolerance 0.1%. */
+Test(guest, one_that_misses_the_tolerance_everywhere_by_little_keeps_its_time) {
+    habit.ulps_off_everywhere = 8;
+    expect_rows(FP4_FAIL, FP4_FAIL, 1);
+    cr_expect_gt(rows.items->past_contest, M * N / 2);
+}
+
+Test(guest, one_that_is_over_a_percent_off_gets_no_time) {
+    habit.ulps_off_everywhere = 24;
+    expect_rows(FP4_FAIL, FP4_FAIL, 0);
 }
 
 Test(guest, one_that_repeats_its_first_result_gets_no_time) {

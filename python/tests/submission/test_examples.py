@@ -5,7 +5,8 @@ pytest.importorskip("triton")
 
 INTERPRETED = "--problem mxfp4-mm --target interpreter"
 STAND_IN = [SPECIMENS / "stand_in"]
-SATURATING = "(exponent + 127).to(tl.uint8)", "exponent.to(tl.float32).to(tl.uint8) + 127"
+# Without the floor, the compiler would drop both casts.
+SATURATING = "(exponent + 127).to(tl.uint8)", "tl.floor(exponent + 0.5).to(tl.uint8) + 127"
 
 
 def test_the_triton_example_is_right_on_every_kind_of_data(tmp_path):

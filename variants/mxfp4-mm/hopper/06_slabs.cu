@@ -2,7 +2,7 @@
 // together into shared memory, a slab of 128 values of K at a time. The next slab is loaded and
 // quantized while the present one is multiplied, so a step has one barrier. Any shape.
 #include "kernels/hopper/activations.cuh"
-#include "kernels/hopper/shuffled_weights.cuh"
+#include "kernels/hopper/warp_weights.cuh"
 
 using namespace fp4;
 
@@ -30,7 +30,7 @@ struct Slab {
 #pragma unroll
         for (int i = 0; i < WORDS; i++) {
             int token = place.token + own_token(i);
-            words[i].load(call, 0, token, step * STEP_WORDS + own_word(), token < call.m);
+            words[i] = load_word<Mx>(call, 0, token, step * STEP_WORDS + own_word());
         }
     }
 
@@ -45,8 +45,8 @@ template <int TILES, int THREADS>
 __global__ void __launch_bounds__(THREADS) multiply(const __grid_constant__ Call call) {
     using Slab = Slab<TILES, THREADS>;
     Place place(call);
-    ShuffledWeights weights(call, place);
-    WeightStep next = weights.next();
+    WarpWeights<MxMm, 2> weights(call, place);
+    auto next = weights.next();
     await_activations(call);
     Slab(call, place, 0).quantize(0);
     __syncthreads();
@@ -55,7 +55,7 @@ __global__ void __launch_bounds__(THREADS) multiply(const __grid_constant__ Call
 #pragma unroll 1
     for (int step = 0; step < call.steps; step++) {
         Slab next_slab(call, place, step + 1);
-        WeightStep present = next;
+        auto present = next;
         next = weights.next();
         multiply_step(
             sums, [&](int tile, int word) { return present.widened(tile, word); },

@@ -1,11 +1,10 @@
 // For small M and short chains. A block quantizes its whole slice of A once and keeps it in shared
-// memory, so the loop has no barrier. The first step's weights are widened while A is still on its
-// way, which at K = 512 is all of them. A cluster shares a longer K.
+// memory, so the loop has no barrier. A cluster shares a longer K.
 // Any shape whose slice of A fits, on sm_90.
 #include "kernels/hopper/activations.cuh"
 #include "kernels/hopper/cluster_sums.cuh"
 #include "kernels/hopper/planners.h"
-#include "kernels/hopper/shuffled_weights.cuh"
+#include "kernels/hopper/warp_weights.cuh"
 
 using namespace fp4;
 
@@ -22,7 +21,7 @@ class Slice {
     FP4_DEVICE Slice(const Call &call, const Place &place)
         : tokens(min(call.tiling.tokens, call.m - place.token)),
           steps(call.tiling.warp_parts * call.tiling.part_steps) {
-        int token_bits = 32 - __clz(tokens - 1);
+        int token_bits = bits_to_count(tokens);
         int quad = int(threadIdx.x / 4);
         int token = quad & ((1 << token_bits) - 1);
         int first_k = place.block_part * steps * FP4_STEP + 32 * quad_lane();
@@ -53,7 +52,7 @@ class Slice {
 #pragma unroll 1
         for (; step < steps; step += stride) {
             Block next = load(step + stride);
-            EvenGrid grid(largest_in_block(block.values));
+            EvenGrid grid = EvenGrid::of(largest_in_block(block.values));
 #pragma unroll
             for (int word = 0; word < 4; word++)
                 store_shared((to ^ (16 * word)) + step * WIDE_STEP_BYTES,
@@ -72,7 +71,7 @@ class Slice {
         if (index < steps_in_k) {
 #pragma unroll
             for (int word = 0; word < 4; word++)
-                block.values[word] = load_early<uint4>(from + (index * FP4_STEP + 8 * word));
+                block.values[word] = load_early(from + (index * FP4_STEP + 8 * word));
         }
         return block;
     }
@@ -93,8 +92,8 @@ template <int TILES>
 __global__ void __launch_bounds__(FP4_PIPELINED_THREADS, 1)
     multiply(const __grid_constant__ Call call) {
     Place place(call);
-    ShuffledWeights weights(call, place);
-    WeightStep present = weights.next();
+    WarpWeights<MxMm, 2> weights(call, place);
+    auto present = weights.next();
     ClusterSums cluster(call, place, call.tiling.col_warps * 2 * TILES);
     Slice slice(call, place);
     await_activations(call);
@@ -104,15 +103,8 @@ __global__ void __launch_bounds__(FP4_PIPELINED_THREADS, 1)
         prefetch_weights(call, place);
     }
 
-    OperandPair wide[2][4];
-#pragma unroll
-    for (int i = 0; i < 8; i++) {
-        OperandPair &word = wide[i / 4][i % 4] = present.widened(i / 4, i % 4);
-        pin(word.first);
-        pin(word.second);
-    }
     slice.fill(first_block);
-    WeightStep next = weights.next();
+    auto next = weights.next();
     uint32_t pieces[TILES]; // this lane's in the warp's present step, for each tile of tokens
 #pragma unroll
     for (int i = 0; i < TILES; i++)
@@ -123,7 +115,7 @@ __global__ void __launch_bounds__(FP4_PIPELINED_THREADS, 1)
 
     WarpSums<2, TILES> sums;
     multiply_step(
-        sums, [&](int tile, int word) { return wide[tile][word]; }, activations);
+        sums, [&](int tile, int word) { return present.widened(tile, word); }, activations);
 #pragma unroll 1
     for (int step = place.first_step + 1; step < place.end_step; step++) {
         present = next;
@@ -148,7 +140,7 @@ fp4_status launch(const fp4_plan *plan, const fp4_args *args, fp4_error *error) 
 FP4_VARIANT = {
     .version = FP4_VARIANT_VERSION,
     .name = "mxfp4-mm/hopper/07_resident",
-    .idea = "keep quantized A in shared memory, widen weights while it loads, split K in a cluster",
+    .idea = "keep quantized A in shared memory, and split K in a cluster",
     .parameters = {FP4_RESIDENT_PARAMETERS},
     .plan = fp4_plan_resident,
     .launch = launch,

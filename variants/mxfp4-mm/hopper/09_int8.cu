@@ -120,7 +120,7 @@ struct FoldedProduct {
     }
 
     template <int TILES, bool CROWDED>
-    static FP4_DEVICE void run(const Call &call, const Place &place, const Ring &ring,
+    static FP4_DEVICE void run(const Call &call, const Place &place, Ring<false> &ring,
                                const ClusterSums &cluster) {
         FoldNotes notes(call);
         auto top_scale = [&](int half) -> uint32_t {
@@ -162,7 +162,7 @@ fp4_status launch(const fp4_plan *plan, const fp4_args *args, fp4_error *error) 
                            .yields_shared = 1,
                            .stream = args->stream},
                           error));
-    return launch_pipelined<MxMm, FoldedProduct, 8, 12, 16>(plan, call, error);
+    return launch_pipelined<MxMm, FoldedProduct, false, 8, 12, 16>(plan, call, error);
 }
 
 } // namespace

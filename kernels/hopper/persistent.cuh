@@ -1,0 +1,180 @@
+// The wgmma kernel with one block on each unit, which stays for many tiles. Its producer runs on
+// into the next tile while the sums of this one are stored. schedule.h says who takes what.
+#pragma once
+
+#include "kernels/hopper/schedule.h"
+#include "kernels/hopper/wgmma_gemm.cuh"
+
+namespace fp4 {
+
+// A block's pieces of work. It goes through its run backwards: what it hands on comes first, and
+// what it waits for last. So it waits only for earlier blocks, which never wait before handing on.
+class Itinerary {
+  public:
+    FP4_DEVICE explicit Itinerary(const Call &call)
+        : run_end(min(int(blockIdx.x + 1) * call.tiling.run_steps,
+                      call.tiling.dealt_tiles * call.steps)),
+          whole_tile(call.tiling.dealt_tiles + blockIdx.x) {}
+
+    // False after the last.
+    FP4_DEVICE bool advance(const Call &call, Place &place) {
+        int run_start = int(blockIdx.x) * call.tiling.run_steps;
+        uint32_t tile = whole_tile;
+        place.first_step = 0;
+        place.end_step = call.steps;
+        if (run_end > run_start) {
+            tile = uint32_t(run_end - 1) / uint32_t(call.steps);
+            int tile_start = int(tile) * call.steps;
+            place.first_step = max(run_start - tile_start, 0);
+            place.end_step = run_end - tile_start;
+            run_end = tile_start;
+        } else {
+            whole_tile += gridDim.x;
+        }
+        uint32_t strip = tile / call.token_tiles;
+        place.token_tile = int(tile - strip * call.token_tiles);
+        place.token = place.token_tile * call.tiling.tokens;
+        place.col = int(strip) * call.tiling.cols;
+        return place.col < call.n;
+    }
+
+  private:
+    int run_end;
+    uint32_t whole_tile;
+};
+
+// Sums that one block hands to another through the workspace, warp to warp, behind a flag.
+template <int TILES>
+class Handover {
+  public:
+    FP4_DEVICE Handover(const Call &call, const Place &place, int block)
+        : flag(call.flags + (block * place.warps + place.warp)),
+          fragments(reinterpret_cast<float4 *>(call.flags + FP4_MOST_FLAGS) +
+                    ((block * place.warps + place.warp) * TILES * WARP + lane())) {}
+
+    FP4_DEVICE void give(const float (&sums)[TILES][4]) const {
+#pragma unroll
+        for (int i = 0; i < TILES; i++)
+            __stcg(fragments + i * WARP, {sums[i][0], sums[i][1], sums[i][2], sums[i][3]});
+        __syncwarp();
+        if (lane() == 0)
+            raise_flag(flag);
+    }
+
+    FP4_DEVICE void add_to(float (&sums)[TILES][4]) const {
+        await_flag(flag);
+#pragma unroll
+        for (int i = 0; i < TILES; i++) {
+            float4 part = __ldcg(fragments + i * WARP);
+            sums[i][0] += part.x;
+            sums[i][1] += part.y;
+            sums[i][2] += part.z;
+            sums[i][3] += part.w;
+        }
+    }
+
+  private:
+    uint32_t *flag;
+    float4 *fragments;
+};
+
+template <class Problem, int TILES>
+FP4_DEVICE void finish_piece(const Call &call, const Place &place, WarpSums<1, TILES> &sums) {
+    int block = int(blockIdx.z * gridDim.x + blockIdx.x);
+    if (place.end_step < call.steps) {
+        Handover<TILES>(call, place, block).give(sums.values[0]);
+        return;
+    }
+#pragma unroll 1
+    for (int missing = place.first_step; missing > 0; missing -= call.tiling.run_steps)
+        Handover<TILES>(call, place, --block).add_to(sums.values[0]);
+    sums.each(place, Output<Problem>(call, place));
+}
+
+// With a lag, the later half of the warpgroups starts that many steps after the earlier one. Each
+// half then has the tensor cores to itself for a while, as the other stores its tile.
+template <class Problem, int TILES, bool CROWDED>
+FP4_DEVICE void multiply_pieces(const Call &call, Place place, Ring<false> ring) {
+    int lead = call.tiling.lag;
+    if (lead > 0 && place.warp / 4 >= place.warps / 8) {
+        join_meeting(place.warps);
+        lead = 0;
+    }
+#pragma unroll 1
+    for (Itinerary itinerary(call); itinerary.advance(call, place);) {
+        WarpSums<1, TILES> sums;
+        Place leg = place;
+#pragma unroll 1
+        do {
+            leg.end_step = lead > 0 ? min(leg.first_step + lead, place.end_step) : place.end_step;
+            consume<Problem, CROWDED>(call, leg, ring, WideOperands<typename Problem::Format>{},
+                                      sums.values[0]);
+            if (lead > 0)
+                pass_meeting(place.warps);
+            lead = 0;
+            leg.first_step = leg.end_step;
+        } while (leg.first_step < place.end_step);
+        finish_piece<Problem>(call, place, sums);
+    }
+}
+
+template <class Problem>
+FP4_DEVICE void produce_pieces(const PipelinedCall &parameters, Place place,
+                               const Ring<false> &ring) {
+    const Call &call = parameters.call;
+    Producer<Problem, false> producer(parameters.maps, call, ring);
+    Itinerary itinerary(call);
+    itinerary.advance(call, place); // no block is without work
+    if (elected())
+        producer.fetch_early(place);
+    await_activations(call);
+    if (elected()) {
+        bool is_first = true;
+#pragma unroll 1
+        do {
+            producer.fetch_rest(place, WIDE_STEP_BYTES, is_first);
+            is_first = false;
+        } while (itinerary.advance(call, place));
+    }
+}
+
+template <class Problem, int TILES, bool CROWDED>
+__global__ void __launch_bounds__(most_threads(CROWDED), 1)
+    persistent_gemm(const __grid_constant__ PipelinedCall parameters) {
+    const Call &call = parameters.call;
+    Place place(call);
+    Ring<false> ring(call, place);
+    __syncthreads();
+
+    if (place.warp >= place.warps) {
+        if constexpr (CROWDED)
+            keep_registers<32>();
+        if (place.warp == place.warps)
+            produce_pieces<Problem>(parameters, place, ring);
+    } else {
+        if constexpr (CROWDED)
+            claim_registers<112>();
+        await_activations(call);
+        multiply_pieces<Problem, TILES, CROWDED>(call, place, ring);
+    }
+}
+
+template <class Problem>
+fp4_status launch_persistent(const fp4_plan *plan, const fp4_args *args, fp4_error *error) {
+    constexpr int TILES = FP4_ONE_TILE / 8;
+    Call call = make_call(plan, args);
+    if (call.tiling.dealt_tiles > 0)
+        call.flags = reinterpret_cast<uint32_t *>(static_cast<uint8_t *>(args->workspace) +
+                                                  fp4_panel_bytes(plan, &call.tiling));
+    FP4_TRY(launch_widening<typename Problem::Format>(plan, call, error));
+    fp4_launch launch = tile_launch(plan, call, Stage::LATER);
+    launch.grid[0] = call.tiling.blocks;
+    launch.grid[1] = 1;
+    return launch_staged<Problem>(plan, call,
+                                  fp4_is_crowded(&call.tiling)
+                                      ? persistent_gemm<Problem, TILES, true>
+                                      : persistent_gemm<Problem, TILES, false>,
+                                  launch, error);
+}
+
+} // namespace fp4

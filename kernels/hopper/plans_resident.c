@@ -1,0 +1,82 @@
+/* The plans of the one-launch kernels, whose blocks keep their slice of A in shared memory. */
+#include "kernels/hopper/estimates.h"
+#include "kernels/hopper/planners.h"
+#include "kernels/hopper/search.h"
+
+enum { WIDE_STEP_BYTES = 2 * FP4_STEP };
+
+static fp4_status plan_resident(fp4_plan *plan, const int *values, fp4_error *error) {
+    enum { TOKENS, ACROSS, ALONG, SPLIT, OVERLAP };
+    fp4_tiling tiling = {.tokens = values[TOKENS],
+                         .cols = 32 * values[ACROSS],
+                         .col_warps = values[ACROSS],
+                         .warp_parts = values[ALONG],
+                         .block_parts = values[SPLIT],
+                         .clustered = values[SPLIT] > 1,
+                         .overlap = values[OVERLAP]};
+    fp4_tiling_split(plan, &tiling);
+    tiling.inbox_offset = (int)fp4_min(tiling.tokens, plan->task.shape.m) * tiling.warp_parts *
+                          tiling.part_steps * WIDE_STEP_BYTES;
+    tiling.shared_bytes = tiling.inbox_offset + fp4_inbox_bytes(&tiling, 1) + FP4_BARRIER_BYTES;
+    FP4_TRY(fp4_tiling_adopt(plan, tiling, FP4_PIPELINED_THREADS, error));
+    if (8 * tiling.col_warps * tiling.warp_parts % tiling.tokens != 0)
+        return fp4_fail(error, FP4_UNSUPPORTED, "16 tokens need an even number of warps");
+    plan->expected_clocks = fp4_resident_clocks(plan, &tiling);
+    return FP4_OK;
+}
+
+fp4_status fp4_plan_resident(fp4_plan *plan, fp4_config *config, fp4_error *error) {
+    return fp4_plan_fastest(plan, config, plan_resident, error);
+}
+
+static fp4_status plan_short(fp4_plan *plan, const int *values, fp4_error *error) {
+    enum { TOKENS, ACROSS, WIDE, OVERLAP, MOST_TILES = 8 };
+    if (fp4_steps(plan) > FP4_SHORT_STEPS)
+        return fp4_fail(error, FP4_UNSUPPORTED, "needs K up to %d", FP4_SHORT_STEPS * FP4_STEP);
+    if (values[ACROSS] * values[WIDE] > MOST_TILES)
+        return fp4_fail(error, FP4_UNSUPPORTED, "a block has at most %d columns", 8 * MOST_TILES);
+    fp4_tiling tiling = {.tokens = values[TOKENS],
+                         .cols = 8 * values[ACROSS] * values[WIDE],
+                         .col_warps = values[ACROSS],
+                         .warp_parts = FP4_SHORT_STEPS,
+                         .block_parts = 1,
+                         .part_steps = 1,
+                         .overlap = values[OVERLAP]};
+    tiling.inbox_offset = FP4_SHORT_STEPS * tiling.tokens * WIDE_STEP_BYTES;
+    tiling.shared_bytes =
+        tiling.inbox_offset + FP4_SHORT_STEPS * 16 * tiling.cols * (int)sizeof(float);
+    FP4_TRY(fp4_tiling_adopt(plan, tiling, FP4_PIPELINED_THREADS, error));
+    plan->expected_clocks = fp4_short_clocks(plan, &tiling);
+    return FP4_OK;
+}
+
+fp4_status fp4_plan_short(fp4_plan *plan, fp4_config *config, fp4_error *error) {
+    return fp4_plan_fastest(plan, config, plan_short, error);
+}
+
+static fp4_status plan_decode(fp4_plan *plan, const int *values, fp4_error *error) {
+    enum { TOKENS, WIDE, ACROSS, ALONG, SPLIT, EARLY, OVERLAP };
+    int products = fp4_products(plan);
+    fp4_tiling tiling = {.tokens = values[TOKENS],
+                         .cols = 16 * values[WIDE] * values[ACROSS] / products,
+                         .col_warps = values[ACROSS],
+                         .warp_parts = values[ALONG],
+                         .block_parts = values[SPLIT],
+                         .clustered = values[SPLIT] > 1,
+                         .overlap = values[OVERLAP]};
+    fp4_tiling_split(plan, &tiling);
+    tiling.early_steps = (int)fp4_min(values[EARLY], tiling.part_steps - 1);
+    int rows = tiling.tokens;
+    while (rows / 2 >= plan->task.shape.m)
+        rows /= 2;
+    tiling.inbox_offset = rows * tiling.warp_parts * tiling.part_steps * WIDE_STEP_BYTES;
+    tiling.shared_bytes =
+        tiling.inbox_offset + fp4_inbox_bytes(&tiling, products) + FP4_BARRIER_BYTES;
+    FP4_TRY(fp4_tiling_adopt(plan, tiling, values[WIDE] == 1 ? 1024 : 640, error));
+    plan->expected_clocks = fp4_decode_clocks(plan, &tiling);
+    return FP4_OK;
+}
+
+fp4_status fp4_plan_decode(fp4_plan *plan, fp4_config *config, fp4_error *error) {
+    return fp4_plan_fastest(plan, config, plan_decode, error);
+}

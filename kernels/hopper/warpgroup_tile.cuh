@@ -1,0 +1,51 @@
+// A warpgroup's step on wgmma: the weights are widened in registers, and A is read from its panels.
+#pragma once
+
+#include "kernels/hopper/warp_tile.cuh"
+#include "kernels/hopper/wgmma.cuh"
+
+namespace fp4 {
+
+// Turns the pieces of a step into the left operands of its instructions, two at a time.
+template <class Format>
+struct WideOperands {
+    static constexpr int PAIRS = 4;
+
+    FP4_DEVICE OperandPair pair(const Piece (&halves)[2], int index) const {
+        return widen_tile<Format>(halves, index);
+    }
+};
+
+// Unless it WAITS, its last instructions are still in flight on return. `earlier_done` is called
+// once those of earlier steps have ended.
+template <bool WAITS, class Operands, class Sum, int TILES, class Notice>
+FP4_DEVICE void multiply_panels(const Operands &operands, const Piece (&halves)[2], uint32_t start,
+                                Sum (&sums)[TILES][4], Notice earlier_done) {
+    constexpr int BATCH = WAITS ? 2 : 1;
+    PanelCursor panels = PanelCursor::at(start);
+#pragma unroll
+    for (int first = 0; first < Operands::PAIRS; first += BATCH) {
+        OperandPair left[BATCH];
+#pragma unroll
+        for (int i = 0; i < BATCH; i++) {
+            // Were an operand computed after the fence, every wgmma would be waited for.
+            left[i] = operands.pair(halves, first + i);
+            pin(left[i].first);
+            pin(left[i].second);
+        }
+        wgmma_fence();
+#pragma unroll
+        for (int i = 0; i < BATCH; i++) {
+            int pair = first + i;
+            PanelCursor right = panels + (pair / 2 * 8 * TILES * PANEL_ROW_BYTES + pair % 2 * 64);
+            wgmma(sums, left[i].first, right);
+            wgmma(sums, left[i].second, right + 32);
+        }
+        wgmma_commit();
+        wgmma_wait<WAITS ? 0 : 1>();
+        if (first == 0)
+            earlier_done();
+    }
+}
+
+} // namespace fp4

@@ -1,0 +1,254 @@
+// For K up to 512, where the time is the length of the chain from load to store. A warp has one
+// step of K, so there is no loop; the shape of the block is compiled in; and the arguments fit one
+// line of the constant cache. Here the tokens are the 16-row operand, so columns come in eights
+// and the sums need no transposing. On sm_90.
+#include "kernels/hopper/activations.cuh"
+#include "kernels/hopper/layouts.cuh"
+#include "kernels/hopper/partial_sums.cuh"
+#include "kernels/hopper/planners.h"
+
+using namespace fp4;
+
+namespace {
+
+constexpr int STEPS = FP4_SHORT_STEPS;
+
+struct ShortCall {
+    const uint16_t *a;
+    const uint8_t *codes, *scales;
+    uint16_t *c;
+    uint32_t m, n, k, is_eager;
+};
+
+// A block has 2 HALF tokens: rows g and g + 8 of an instruction are tokens g and g + HALF. Each of
+// ACROSS warps side by side has WIDE tiles of 8 columns.
+template <int HALF, int ACROSS, int WIDE>
+class Warp {
+  public:
+    FP4_DEVICE explicit Warp(const ShortCall &call)
+        : call(call), step(threadIdx.x / WARP % STEPS),
+          side(ACROSS == 1 ? 0 : threadIdx.x / (WARP * STEPS)), token(blockIdx.x * 2 * HALF),
+          col((blockIdx.y * ACROSS + side) * 8 * WIDE) {}
+
+    // Past N or K an earlier piece stands in. Past K it meets zeros of A.
+    FP4_DEVICE void load_weights() {
+        uint32_t piece = min(4 * step + quad_lane(), call.k / 32 - 1);
+        uint32_t first = min(col, call.n - 8) / (8 * WIDE) * (8 * WIDE);
+        const uint8_t *codes =
+            call.codes + uint32_t(aiter_weight_offset(first + group(), piece, call.k));
+        const uint8_t *scales =
+            call.scales + uint32_t(aiter_scale_offset(first + group(), piece, call.k));
+        const uint8_t *later_codes = codes + (first + 16 < call.n ? 8 * call.k : 0);
+#pragma unroll
+        for (int j = 0; j < WIDE; j++)
+            weights[j] = {
+                load_early((j < 2 ? codes : later_codes) + aiter_weight_offset(8 * j % 16, 0, 0)),
+                load_scales_early<1>(scales + aiter_scale_offset(8 * j, 0, 0))};
+    }
+
+    // Half a warp takes a step of two tokens. Past M, the last token stands in.
+    FP4_DEVICE void locate_activations() {
+#pragma unroll
+        for (int i = 0; i < 2 * TURNS; i++) {
+            uint32_t row = min(token + own_row(i / 2) + i % 2 * HALF, call.m - 1);
+            sources[i / 2][i % 2] = call.a + (row * call.k + own_k());
+        }
+    }
+
+    FP4_DEVICE void load_activations() {
+#pragma unroll
+        for (int i = 0; i < 2 * TURNS; i++)
+            if (has_turn(i / 2) && own_k() < call.k)
+                values[i / 2][i % 2] = load_early(sources[i / 2][i % 2]);
+    }
+
+    // Everything else that can be known while the loads are under way.
+    FP4_DEVICE void locate_the_rest() {
+        uint32_t row = token + group();
+        uint32_t first = col + 8 * step + 2 * quad_lane();
+        bool stores = step < WIDE && first < call.n && group() < HALF;
+        at = {.output = call.c + (uint64_t(row) * call.n + first),
+              .rows_left = stores ? int(call.m - row) : 0,
+              .written = operand_address(own_row(0), own_word()),
+              .read = operand_address(group() % HALF, 4 * quad_lane()),
+              .given = part_address(0, step),
+              .added = part_address(step, 0)};
+        hold_here(call.k & 1, at, weights);
+    }
+
+    FP4_DEVICE void finish_locating() {
+        hold_here(call.k & 1, sources);
+    }
+
+    FP4_DEVICE void widen_weights_now() {
+#pragma unroll
+        for (int i = 0; i < 4 * WIDE; i++)
+            wide[i / 4][i % 4] = widen_weights<Mx>(weights[i / 4], i % 4);
+        hold_here(call.k & 1, wide, values);
+    }
+
+    FP4_DEVICE void share_activations() {
+#pragma unroll
+        for (int i = 0; i < TURNS; i++) {
+            if (!has_turn(i))
+                break;
+            auto &[top, bottom] = values[i];
+            round_in_quads(top, bottom);
+            uint32_t to = at.written + i * 2 * ACROSS * WIDE_STEP_BYTES;
+            store_shared(to, uint4{top.x, bottom.x, top.y, bottom.y});
+            store_shared(to + OPERAND_BYTES, uint4{top.z, bottom.z, top.w, bottom.w});
+        }
+        if constexpr (ACROSS == 1)
+            __syncwarp();
+        else
+            __syncthreads();
+    }
+
+    template <bool WIDENED>
+    FP4_DEVICE void multiply() const {
+        float sums[WIDE][4] = {};
+#pragma unroll
+        for (int word = 0; word < 4; word++) {
+            uint32_t from = at.read ^ 16 * word;
+            uint4 first = load_shared<uint4>(from);
+            uint4 second = load_shared<uint4>(from + OPERAND_BYTES);
+#pragma unroll
+            for (int j = 0; j < WIDE; j++) {
+                uint4 right = WIDENED ? wide[j][word] : widen_weights<Mx>(weights[j], word);
+                mma(sums[j], first, right.x, right.y);
+                mma(sums[j], second, right.z, right.w);
+            }
+        }
+#pragma unroll
+        for (int j = 0; j < WIDE; j++)
+            store_shared(at.given + j * STEPS * FRAGMENT_BYTES,
+                         float4{sums[j][0], sums[j][1], sums[j][2], sums[j][3]});
+        __syncthreads();
+    }
+
+    // The warp of step j adds up tile j.
+    FP4_DEVICE void store() const {
+        static_assert(WIDE <= STEPS);
+        if (at.rows_left <= 0)
+            return;
+        auto total = load_shared<float4>(at.added);
+#pragma unroll
+        for (int part = 1; part < STEPS; part++)
+            total = total + load_shared<float4>(at.added + part * FRAGMENT_BYTES);
+        __stwb(reinterpret_cast<uint32_t *>(at.output), bf16_pair(total.x, total.y));
+        if (at.rows_left > HALF)
+            __stwb(reinterpret_cast<uint32_t *>(at.output + HALF * call.n),
+                   bf16_pair(total.z, total.w));
+    }
+
+  private:
+    static constexpr int TURNS = (HALF / 2 + ACROSS - 1) / ACROSS;
+    static constexpr int OPERAND_BYTES = STEPS * HALF * WIDE_STEP_BYTES;
+    const ShortCall &call;
+    uint32_t step, side, token, col;
+    const uint16_t *sources[TURNS][2];
+    struct {
+        uint16_t *output;
+        int64_t rows_left;
+        uint32_t written, read, given, added; // in shared memory: A, and then the sums
+    } at;
+    Piece weights[WIDE];
+    uint4 wide[WIDE][4], values[TURNS][2] = {};
+
+    static FP4_DEVICE int own_word() {
+        return lane() % STEP_WORDS;
+    }
+    FP4_DEVICE uint32_t own_k() const {
+        return FP4_STEP * step + 8 * own_word();
+    }
+    FP4_DEVICE int own_row(int turn) const {
+        return 2 * (turn * ACROSS + side) + lane() / STEP_WORDS;
+    }
+    FP4_DEVICE bool has_turn(int turn) const {
+        return (turn + 1) * ACROSS <= HALF / 2 || turn * ACROSS + side < HALF / 2;
+    }
+
+    // Shared memory has the first operand of each word, then the second, then the parts' sums.
+    FP4_DEVICE uint32_t operand_address(int row, int word) const {
+        return dynamic_shared() + (step * HALF + row) * WIDE_STEP_BYTES +
+               shared_word_offset(row, word);
+    }
+    FP4_DEVICE uint32_t part_address(int tile, int part) const {
+        return dynamic_shared() + 2 * OPERAND_BYTES +
+               ((side * WIDE + tile) * STEPS + part) * FRAGMENT_BYTES + 16 * lane();
+    }
+};
+
+// A call that OVERLAPS has its weights first, and widens them while A is on its way. Otherwise A
+// goes first, and the widening hides the reads of shared memory.
+template <int HALF, int ACROSS, int WIDE, bool OVERLAPS>
+__global__ void __launch_bounds__(WARP *STEPS *ACROSS, 2)
+    multiply(const __grid_constant__ ShortCall call) {
+    Warp<HALF, ACROSS, WIDE> warp(call);
+    if constexpr (OVERLAPS) {
+        warp.load_weights();
+        if (call.is_eager)
+            let_successor_start();
+        warp.locate_activations();
+        warp.finish_locating();
+        wait_for_predecessor();
+        let_successor_start();
+        warp.load_activations();
+        warp.locate_the_rest();
+        warp.widen_weights_now();
+    } else {
+        warp.load_weights();
+        warp.locate_activations();
+        warp.load_activations();
+        warp.locate_the_rest();
+    }
+    warp.share_activations();
+    warp.template multiply<OVERLAPS>();
+    warp.store();
+}
+
+using ShortKernel = void (*)(ShortCall);
+
+template <int HALF, int ACROSS>
+ShortKernel kernel_for(const fp4_tiling &tiling) {
+    return for_tokens<1, 2, 4>(tiling.cols / ACROSS, [&]<int WIDE>(Tiles<WIDE>) -> ShortKernel {
+        constexpr int W = ACROSS * WIDE > 8 ? 1 : WIDE;
+        return tiling.overlap ? multiply<HALF, ACROSS, W, true> : multiply<HALF, ACROSS, W, false>;
+    });
+}
+
+template <int HALF>
+ShortKernel kernel_for(const fp4_tiling &tiling) {
+    return for_tokens<1, 2, 3, 4>(8 * tiling.col_warps, [&]<int ACROSS>(Tiles<ACROSS>) {
+        return kernel_for<HALF, ACROSS>(tiling);
+    });
+}
+
+fp4_status launch(const fp4_plan *plan, const fp4_args *args, fp4_error *error) {
+    Call call = make_call(plan, args);
+    const fp4_tiling &tiling = call.tiling;
+    ShortKernel kernel = for_tokens<2, 4, 8>(
+        4 * tiling.tokens, [&]<int HALF>(Tiles<HALF>) { return kernel_for<HALF>(tiling); });
+    ShortCall parameters = {args->a_bf16,
+                            args->b[0].shuffled_data,
+                            args->b[0].shuffled_scales,
+                            static_cast<uint16_t *>(args->c),
+                            uint32_t(call.m),
+                            uint32_t(call.n),
+                            uint32_t(call.k),
+                            tiling.overlap == FP4_EAGER_OVERLAP};
+    return launch_kernel(plan->device, kernel, parameters, tile_launch(plan, call, Stage::FIRST),
+                         error);
+}
+
+} // namespace
+
+FP4_VARIANT = {
+    .version = FP4_VARIANT_VERSION,
+    .name = "mxfp4-mm/hopper/10_short",
+    .idea = "for a short K, no loop and nothing left to work out on the device",
+    .parameters = {FP4_SHORT_PARAMETERS},
+    .plan = fp4_plan_short,
+    .launch = launch,
+    .replay = fp4_tiling_replay,
+};
