@@ -61,13 +61,19 @@ def main() -> int:
     parser.add_argument("--limit", type=float, metavar="US", help="exit with 1 above this")
     limit = parser.parse_args().limit
     device = "cuda" if torch.cuda.is_available() else "cpu"
-    m, n, k = (16, 2112, 7168) if device == "cuda" else (1, 16, 64)
+    # The kernels for one token take one launch, and those for many take two.
+    shapes = [(1, 2112, 7168), (256, 2112, 7168)] if device == "cuda" else [(1, 16, 64)]
     name = torch.cuda.get_device_name() if device == "cuda" else "the CPU"
-    print(f"{m}x{n}x{k} on {name}, PyTorch {torch.__version__}; median us per call")
-    times = {name: microseconds(call, device) for name, call in calls(m, n, k, device).items()}
-    for name, median in times.items():
-        print(f"{median:6.1f}  {name}")
-    return int(limit is not None and max(times.values()) > limit)
+    print(f"{name}, PyTorch {torch.__version__}; median us per call")
+    worst = 0.0
+    for m, n, k in shapes:
+        x = torch.zeros(m, k, device=device)
+        print(f"{m}x{n}x{k}, where torch.neg takes {microseconds(x.neg, device):.1f}")
+        for name, call in calls(m, n, k, device).items():
+            median = microseconds(call, device)
+            worst = max(worst, median)
+            print(f"{median:6.1f}  {name}")
+    return int(limit is not None and worst > limit)
 
 
 if __name__ == "__main__":

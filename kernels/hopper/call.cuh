@@ -20,7 +20,7 @@ struct Call {
     int m, n, k, l, steps, token_tiles;
     fp4_dtype out_type;
     fp4_tiling tiling;
-    Divisor by_block_parts, by_col_warps, by_token_groups;
+    Divisor by_block_parts, by_col_warps, by_token_groups, by_steps, by_token_tiles;
     fp4_args args;
     uint32_t *flags; // that the first kernel clears for the second, or null
 };
@@ -28,17 +28,20 @@ struct Call {
 inline Call make_call(const fp4_plan *plan, const fp4_args *args) {
     fp4_shape shape = plan->task.shape;
     fp4_tiling tiling = fp4_tiling_of(plan);
+    int token_tiles = tiling.tokens ? int(fp4_divide_up(shape.m, tiling.tokens)) : 0;
     return {.m = int(shape.m),
             .n = int(shape.n),
             .k = int(shape.k),
             .l = int(shape.l),
             .steps = fp4_steps(plan),
-            .token_tiles = tiling.tokens ? int(fp4_divide_up(shape.m, tiling.tokens)) : 0,
+            .token_tiles = token_tiles,
             .out_type = plan->task.out_type,
             .tiling = tiling,
             .by_block_parts = Divisor::of(tiling.block_parts),
             .by_col_warps = Divisor::of(tiling.col_warps),
             .by_token_groups = Divisor::of(tiling.tokens / 16),
+            .by_steps = Divisor::of(fp4_steps(plan)),
+            .by_token_tiles = Divisor::of(token_tiles),
             .args = *args};
 }
 

@@ -128,6 +128,7 @@ __global__ void __maxnreg__(FP4_DECODE_REGISTERS(ROWS)) decode(const __grid_cons
     for (int i = 0; i < TILES; i++)
         pieces[i] = slice.piece(8 * i + group());
     hold_here(hidden_zero(call), pieces);
+    Finish<Problem>::prefetch_factors(call);
     slice.fill(batch);
     __syncthreads();
 

@@ -72,6 +72,12 @@ double fp4_decode_clocks(const fp4_plan *plan, const fp4_tiling *tiling) {
            (1 - early) * 1500;
 }
 
+double fp4_preloaded_clocks(const fp4_plan *plan, const fp4_tiling *tiling) {
+    occupancy unit = occupy(plan, tiling, FP4_PRELOADED_REGISTERS);
+    double steps = unit.together * tiling->stages * (100 + 4.0 * tiling->cols);
+    return 2000 + unit.waves * (2500 + steps) + (unit.has_room ? 0 : weight_bytes(plan) / 20);
+}
+
 /* One step of every warpgroup on a unit. */
 static double round_clocks(const fp4_tiling *tiling, double groups, int folds) {
     const double widening = 250;

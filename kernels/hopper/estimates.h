@@ -8,6 +8,7 @@
 double fp4_resident_clocks(const fp4_plan *plan, const fp4_tiling *tiling);
 double fp4_short_clocks(const fp4_plan *plan, const fp4_tiling *tiling);
 double fp4_decode_clocks(const fp4_plan *plan, const fp4_tiling *tiling);
+double fp4_preloaded_clocks(const fp4_plan *plan, const fp4_tiling *tiling);
 
 /* With `folds`, for data whose scales fit int8. */
 double fp4_pipeline_clocks(const fp4_plan *plan, const fp4_tiling *tiling, int folds);

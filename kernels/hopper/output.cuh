@@ -61,6 +61,12 @@ class Finish {
             factors[p] = SCALED && call.args.factors ? call.args.factors[p] : 1.0f;
     }
 
+    // Or the end of the kernel would wait for memory.
+    static FP4_DEVICE void prefetch_factors(const Call &call) {
+        if (SCALED && call.args.factors)
+            prefetch(call.args.factors);
+    }
+
     FP4_DEVICE uint32_t pair(float low, float high) const {
         return SCALED ? round(low * factors[0], high * factors[0]) : round(low, high);
     }

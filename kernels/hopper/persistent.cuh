@@ -14,33 +14,32 @@ class Itinerary {
     FP4_DEVICE explicit Itinerary(const Call &call)
         : run_end(min(int(blockIdx.x + 1) * call.tiling.run_steps,
                       call.tiling.dealt_tiles * call.steps)),
-          whole_tile(call.tiling.dealt_tiles + blockIdx.x) {}
+          whole_tile(call.tiling.dealt_tiles + int(blockIdx.x)) {}
 
     // False after the last.
     FP4_DEVICE bool advance(const Call &call, Place &place) {
         int run_start = int(blockIdx.x) * call.tiling.run_steps;
-        uint32_t tile = whole_tile;
+        int tile = whole_tile;
         place.first_step = 0;
         place.end_step = call.steps;
         if (run_end > run_start) {
-            tile = uint32_t(run_end - 1) / uint32_t(call.steps);
-            int tile_start = int(tile) * call.steps;
+            tile = call.by_steps.divide(run_end - 1);
+            int tile_start = tile * call.steps;
             place.first_step = max(run_start - tile_start, 0);
             place.end_step = run_end - tile_start;
             run_end = tile_start;
         } else {
-            whole_tile += gridDim.x;
+            whole_tile += int(gridDim.x);
         }
-        uint32_t strip = tile / call.token_tiles;
-        place.token_tile = int(tile - strip * call.token_tiles);
+        int strip = call.by_token_tiles.divide(tile);
+        place.token_tile = tile - strip * call.token_tiles;
         place.token = place.token_tile * call.tiling.tokens;
-        place.col = int(strip) * call.tiling.cols;
+        place.col = strip * call.tiling.cols;
         return place.col < call.n;
     }
 
   private:
-    int run_end;
-    uint32_t whole_tile;
+    int run_end, whole_tile;
 };
 
 // Sums that one block hands to another through the workspace, warp to warp, behind a flag.
@@ -56,9 +55,7 @@ class Handover {
 #pragma unroll
         for (int i = 0; i < TILES; i++)
             __stcg(fragments + i * WARP, {sums[i][0], sums[i][1], sums[i][2], sums[i][3]});
-        __syncwarp();
-        if (lane() == 0)
-            raise_flag(flag);
+        raise_flag(flag);
     }
 
     FP4_DEVICE void add_to(float (&sums)[TILES][4]) const {
@@ -115,11 +112,15 @@ FP4_DEVICE void multiply_pieces(const Call &call, Place place, Ring<false> ring)
             leg.first_step = leg.end_step;
         } while (leg.first_step < place.end_step);
         finish_piece<Problem>(call, place, sums);
+        // The vote shows ptxas that the warp is together again, so that the ring can stay in
+        // uniform registers. __syncwarp does too, but then it waits for every wgmma.
+        if (!__all_sync(~0U, true))
+            break;
     }
 }
 
 template <class Problem>
-FP4_DEVICE void produce_pieces(const PipelinedCall &parameters, Place place,
+FP4_DEVICE void produce_pieces(const MappedCall<Problem> &parameters, Place place,
                                const Ring<false> &ring) {
     const Call &call = parameters.call;
     Producer<Problem, false> producer(parameters.maps, call, ring);
@@ -140,7 +141,7 @@ FP4_DEVICE void produce_pieces(const PipelinedCall &parameters, Place place,
 
 template <class Problem, int TILES, bool CROWDED>
 __global__ void __launch_bounds__(most_threads(CROWDED), 1)
-    persistent_gemm(const __grid_constant__ PipelinedCall parameters) {
+    persistent_gemm(const __grid_constant__ MappedCall<Problem> parameters) {
     const Call &call = parameters.call;
     Place place(call);
     Ring<false> ring(call, place);
@@ -155,6 +156,7 @@ __global__ void __launch_bounds__(most_threads(CROWDED), 1)
         if constexpr (CROWDED)
             claim_registers<112>();
         await_activations(call);
+        Finish<Problem>::prefetch_factors(call);
         multiply_pieces<Problem, TILES, CROWDED>(call, place, ring);
     }
 }
@@ -170,11 +172,10 @@ fp4_status launch_persistent(const fp4_plan *plan, const fp4_args *args, fp4_err
     fp4_launch launch = tile_launch(plan, call, Stage::LATER);
     launch.grid[0] = call.tiling.blocks;
     launch.grid[1] = 1;
-    return launch_staged<Problem>(plan, call,
-                                  fp4_is_crowded(&call.tiling)
-                                      ? persistent_gemm<Problem, TILES, true>
-                                      : persistent_gemm<Problem, TILES, false>,
-                                  launch, error);
+    return launch_mapped(plan, call,
+                         fp4_is_crowded(&call.tiling) ? persistent_gemm<Problem, TILES, true>
+                                                      : persistent_gemm<Problem, TILES, false>,
+                         launch, error);
 }
 
 } // namespace fp4

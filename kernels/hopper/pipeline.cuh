@@ -91,7 +91,8 @@ FP4_DEVICE uint32_t panels_in(const Call &call, uint32_t stage) {
 template <class Problem, bool MULTICAST>
 class Producer {
   public:
-    FP4_DEVICE Producer(const WeightMaps &maps, const Call &call, const Ring<MULTICAST> &ring)
+    FP4_DEVICE Producer(const WeightMaps<Problem> &maps, const Call &call,
+                        const Ring<MULTICAST> &ring)
         : maps(maps), call(call), ring(ring) {}
 
     FP4_DEVICE void fetch_early(const Place &place) const {
@@ -123,7 +124,7 @@ class Producer {
     }
 
   private:
-    const WeightMaps &maps;
+    const WeightMaps<Problem> &maps;
     const Call &call;
     Ring<MULTICAST> ring;
 

@@ -16,6 +16,15 @@ FP4_BEGIN_C
 /* Of a thread of the decoding kernel, by its warp's tiles of weights. */
 #define FP4_DECODE_REGISTERS(tiles) ((tiles) == 1 ? 64 : 96)
 
+/* The preloading kernel. Two blocks of 12 warps fit a unit. */
+#define FP4_PRELOADED_REGISTERS 80
+#define FP4_PRELOADED_THREADS 768
+
+/* How many of aiter-scales' tiles of 32 rows a block's columns can touch. */
+static inline int fp4_aiter_tiles(int cols) {
+    return (cols + 16) / 32;
+}
+
 /* Whether a block of the wgmma kernel has four multiplying warpgroups. */
 static inline int fp4_is_crowded(const fp4_tiling *tiling) {
     return tiling->col_warps * tiling->warp_parts > 12;
@@ -50,6 +59,13 @@ static inline int fp4_blocked_tiles(int cols) {
     FP4_SPLIT_PARAMETER,                                                                           \
     {"early", "steps of weights that a warp brings into L2 before A is ready", FP4_BY_SHAPE, 5,    \
      {0, 2, 4, 8, 16}},                                                                            \
+    FP4_OVERLAP_PARAMETER
+
+#define FP4_PRELOADED_PARAMETERS                                                                   \
+    {"wide", "tiles of 8 columns in a warp", FP4_BY_SHAPE, 3, {2, 3, 4}},                          \
+    {"across", "warps side by side", FP4_BY_SHAPE, 8, {1, 2, 3, 4, 5, 6, 8, 12}},                  \
+    {"along", "warps of a block that share K", FP4_BY_SHAPE, 4, {1, 2, 3, 4}},                     \
+    {"split", "blocks of a cluster, which share K", FP4_BY_SHAPE, 7, {2, 3, 4, 5, 6, 7, 8}},       \
     FP4_OVERLAP_PARAMETER
 
 #define FP4_ACROSS_PARAMETER                                                                       \
@@ -96,6 +112,7 @@ static inline int fp4_blocked_tiles(int cols) {
 fp4_status fp4_plan_resident(fp4_plan *plan, fp4_config *config, fp4_error *error);
 fp4_status fp4_plan_short(fp4_plan *plan, fp4_config *config, fp4_error *error);
 fp4_status fp4_plan_decode(fp4_plan *plan, fp4_config *config, fp4_error *error);
+fp4_status fp4_plan_preloaded(fp4_plan *plan, fp4_config *config, fp4_error *error);
 fp4_status fp4_plan_wgmma(fp4_plan *plan, fp4_config *config, fp4_error *error);
 fp4_status fp4_plan_multicast(fp4_plan *plan, fp4_config *config, fp4_error *error);
 fp4_status fp4_plan_persistent(fp4_plan *plan, fp4_config *config,

@@ -80,3 +80,35 @@ static fp4_status plan_decode(fp4_plan *plan, const int *values, fp4_error *erro
 fp4_status fp4_plan_decode(fp4_plan *plan, fp4_config *config, fp4_error *error) {
     return fp4_plan_fastest(plan, config, plan_decode, error);
 }
+
+/* Shared memory has the block's steps of codes, then of A, then of scales, and then the inbox. */
+static fp4_status plan_preloaded(fp4_plan *plan, const int *values, fp4_error *error) {
+    enum { WIDE, ACROSS, ALONG, SPLIT, OVERLAP };
+    int steps = (int)fp4_divide_up(fp4_steps(plan), values[SPLIT]);
+    fp4_tiling tiling = {.tokens = 16,
+                         .cols = 8 * values[WIDE] * values[ACROSS],
+                         .col_warps = values[ACROSS],
+                         .warp_parts = values[ALONG],
+                         .block_parts = values[SPLIT],
+                         .part_steps = (int)fp4_divide_up(steps, values[ALONG]),
+                         .clustered = 1,
+                         .overlap = values[OVERLAP],
+                         .stages = steps,
+                         .early_steps = steps};
+    tiling.weight_bytes = 64 * tiling.cols + 256 * fp4_aiter_tiles(tiling.cols);
+    tiling.inbox_offset = steps * (tiling.weight_bytes + tiling.tokens * WIDE_STEP_BYTES);
+    int slots = (int)fp4_round_up(tiling.cols / 8, tiling.block_parts);
+    tiling.shared_bytes =
+        tiling.inbox_offset + slots * 16 * 8 * (int)sizeof(float) + FP4_BARRIER_BYTES;
+    FP4_TRY(fp4_tiling_adopt(plan, tiling, FP4_PRELOADED_THREADS, error));
+    if (tiling.cols % 16 != 0 || tiling.col_warps * tiling.warp_parts % 4 != 0)
+        return fp4_fail(error, FP4_UNSUPPORTED, "needs columns in sixteens, and warps in fours");
+    if ((tiling.warp_parts - 1) * tiling.part_steps >= steps)
+        return fp4_fail(error, FP4_UNSUPPORTED, "has too few steps for its warps");
+    plan->expected_clocks = fp4_preloaded_clocks(plan, &tiling);
+    return FP4_OK;
+}
+
+fp4_status fp4_plan_preloaded(fp4_plan *plan, fp4_config *config, fp4_error *error) {
+    return fp4_plan_fastest(plan, config, plan_preloaded, error);
+}

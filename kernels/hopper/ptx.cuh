@@ -143,15 +143,18 @@ FP4_DEVICE void await_copies() {
 // Flags between blocks, in global memory. What was written before one is set can be read after
 // it is seen.
 
+// For all that the warp has written.
 FP4_DEVICE void raise_flag(uint32_t *flag) {
+    __syncwarp();
     asm volatile("st.release.gpu.global.u32 [%0], 1;" ::"l"(flag) : "memory");
 }
 
+// The whole warp calls it. With the vote, the compiler knows that the warp stays together.
 FP4_DEVICE void await_flag(const uint32_t *flag) {
-    asm volatile("{ .reg .u32 seen; .reg .pred low;\n"
-                 "again: ld.acquire.gpu.global.u32 seen, [%0];\n"
-                 "setp.eq.u32 low, seen, 0; @low bra again; }" ::"l"(flag)
-                 : "memory");
+    uint32_t seen = 0;
+    do
+        asm volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(seen) : "l"(flag) : "memory");
+    while (!__all_sync(~0U, seen));
 }
 
 // Bits.

@@ -5,8 +5,9 @@ fp4_status fp4_schedule(const fp4_plan *plan, int deals, fp4_tiling *tiling, fp4
     int64_t tiles = fp4_tiles(plan, tiling->tokens, tiling->cols) / batches;
     int64_t units = fp4_min(plan->device->units, FP4_MOST_FLAGS / tiling->col_warps);
     int64_t blocks = fp4_max(units / batches, 1);
-    if (tiles > INT32_MAX - blocks)
-        return fp4_fail(error, FP4_UNSUPPORTED, "has too many tiles to count");
+    int64_t token_tiles = fp4_divide_up(plan->task.shape.m, tiling->tokens);
+    if ((tiles + blocks) * token_tiles > INT32_MAX || 2 * blocks * steps * steps > INT32_MAX)
+        return fp4_fail(error, FP4_UNSUPPORTED, "has too many tiles or steps to count in 32 bits");
 
     /* The last, partial wave is dealt with a whole one, so that no tile has more than two parts. */
     int64_t dealt = deals && tiles % blocks ? fp4_min(tiles, blocks + tiles % blocks) : 0;

@@ -10,8 +10,15 @@
 
 namespace fp4 {
 
+template <class Problem>
 struct WeightMaps {
-    CUtensorMap codes[2], scales[2];
+    CUtensorMap codes[Problem::PRODUCTS], scales[Problem::PRODUCTS];
+};
+
+template <class Problem>
+struct MappedCall {
+    WeightMaps<Problem> maps;
+    Call call;
 };
 
 template <class Problem, class Format = typename Problem::Format>
@@ -22,7 +29,7 @@ class StagedWeights;
 template <class Problem>
 class StagedWeights<Problem, Mx> {
   public:
-    static fp4_status map(fp4_device *device, const Call &call, WeightMaps *maps,
+    static fp4_status map(fp4_device *device, const Call &call, WeightMaps<Problem> *maps,
                           fp4_error *error) {
         const fp4_operand &b = call.args.b[0];
         int cols = call.tiling.cols;
@@ -30,13 +37,13 @@ class StagedWeights<Problem, Mx> {
             b.shuffled_data, {32, call.k / 16, call.n / 16}, {32, 8, cols / 16}, 1};
         fp4_boxed_array scales = {b.shuffled_scales,
                                   {64 * fp4_divide_up(call.k, 256), fp4_divide_up(call.n, 32), 1},
-                                  {64, cols / 32, 1}};
+                                  {64, fp4_aiter_tiles(cols), 1}};
         FP4_TRY(fp4_tensor_map(device, &codes, &maps->codes[0], error));
         return fp4_tensor_map(device, &scales, &maps->scales[0], error);
     }
 
-    static FP4_DEVICE void fetch(const WeightMaps &maps, const Call &call, const Place &place,
-                                 int step, uint32_t to, Barrier done) {
+    static FP4_DEVICE void fetch(const WeightMaps<Problem> &maps, const Call &call,
+                                 const Place &place, int step, uint32_t to, Barrier done) {
         copy_box(to, maps.codes[0], 0, 8 * step, place.col / 16, done);
         copy_box(to + 64 * call.tiling.cols, maps.scales[0], step / 2 * 64, place.col / 32, 0,
                  done);
@@ -65,7 +72,7 @@ class StagedWeights<Problem, Mx> {
 template <class Problem>
 class StagedWeights<Problem, Nv> {
   public:
-    static fp4_status map(fp4_device *device, const Call &call, WeightMaps *maps,
+    static fp4_status map(fp4_device *device, const Call &call, WeightMaps<Problem> *maps,
                           fp4_error *error) {
         int cols = call.tiling.cols;
         for (int p = 0; p < Problem::PRODUCTS; p++) {
@@ -80,8 +87,8 @@ class StagedWeights<Problem, Nv> {
         return FP4_OK;
     }
 
-    static FP4_DEVICE void fetch(const WeightMaps &maps, const Call &call, const Place &place,
-                                 int step, uint32_t to, Barrier done) {
+    static FP4_DEVICE void fetch(const WeightMaps<Problem> &maps, const Call &call,
+                                 const Place &place, int step, uint32_t to, Barrier done) {
 #pragma unroll
         for (int p = 0; p < Problem::PRODUCTS; p++) {
             copy_box(to + codes_of(call, p), maps.codes[p], 16 * step, place.col, place.batch,
@@ -118,5 +125,13 @@ class StagedWeights<Problem, Nv> {
         return all_codes + product * (call.tiling.weight_bytes - all_codes) / 2;
     }
 };
+
+template <class Problem>
+fp4_status launch_mapped(const fp4_plan *plan, const Call &call,
+                         void (*kernel)(MappedCall<Problem>), fp4_launch launch, fp4_error *error) {
+    MappedCall<Problem> parameters = {.call = call};
+    FP4_TRY(StagedWeights<Problem>::map(plan->device, call, &parameters.maps, error));
+    return launch_kernel(plan->device, kernel, parameters, launch, error);
+}
 
 } // namespace fp4

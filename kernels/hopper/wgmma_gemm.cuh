@@ -8,11 +8,6 @@
 
 namespace fp4 {
 
-struct PipelinedCall {
-    WeightMaps maps;
-    Call call;
-};
-
 // What the multiplying warps do: here, sums on bf16 operands, which is right for any scales.
 template <class Problem, bool ALWAYS_WAITS = false>
 struct WideProduct {
@@ -36,7 +31,7 @@ constexpr int most_threads(bool crowded) {
 
 template <class Problem, class Product, int TILES, bool CROWDED, bool MULTICAST = false>
 __global__ void __launch_bounds__(most_threads(CROWDED), 1)
-    wgmma_gemm(const __grid_constant__ PipelinedCall parameters) {
+    wgmma_gemm(const __grid_constant__ MappedCall<Problem> parameters) {
     constexpr bool TRADES = CROWDED && 8 * TILES >= FP4_TALL_TOKENS;
     const Call &call = parameters.call;
     Place place(call);
@@ -62,18 +57,9 @@ __global__ void __launch_bounds__(most_threads(CROWDED), 1)
         if constexpr (TRADES)
             claim_registers<112>();
         await_activations(call);
+        Finish<Problem>::prefetch_factors(call);
         Product::template run<TILES, CROWDED>(call, place, ring, cluster);
     }
-}
-
-using PipelinedKernel = void (*)(PipelinedCall);
-
-template <class Problem>
-fp4_status launch_staged(const fp4_plan *plan, const Call &call, PipelinedKernel kernel,
-                         fp4_launch launch, fp4_error *error) {
-    PipelinedCall parameters = {.call = call};
-    FP4_TRY(StagedWeights<Problem>::map(plan->device, call, &parameters.maps, error));
-    return launch_kernel(plan->device, kernel, parameters, launch, error);
 }
 
 // TILES lists the heights of tile, in 8 tokens, that the variant offers.
@@ -83,7 +69,7 @@ fp4_status launch_pipelined(const fp4_plan *plan, const Call &call, fp4_error *e
         return fp4_is_crowded(&call.tiling) ? wgmma_gemm<Problem, Product, COUNT, true, MULTICAST>
                                             : wgmma_gemm<Problem, Product, COUNT, false, MULTICAST>;
     });
-    return launch_staged<Problem>(plan, call, kernel, tile_launch(plan, call, Stage::LATER), error);
+    return launch_mapped(plan, call, kernel, tile_launch(plan, call, Stage::LATER), error);
 }
 
 // The `launch` of the plans of planners.h, in their order there.
@@ -92,9 +78,9 @@ template <class Problem, bool WAITS>
 fp4_status launch_one_tile(const fp4_plan *plan, const fp4_args *args, fp4_error *error) {
     Call call = make_call(plan, args);
     FP4_TRY(launch_widening<typename Problem::Format>(plan, call, error));
-    return launch_staged<Problem>(
-        plan, call, wgmma_gemm<Problem, WideProduct<Problem, WAITS>, FP4_ONE_TILE / 8, false>,
-        tile_launch(plan, call, Stage::LATER), error);
+    return launch_mapped(plan, call,
+                         wgmma_gemm<Problem, WideProduct<Problem, WAITS>, FP4_ONE_TILE / 8, false>,
+                         tile_launch(plan, call, Stage::LATER), error);
 }
 
 template <class Problem>

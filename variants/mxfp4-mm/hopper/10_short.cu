@@ -1,11 +1,10 @@
 // For K up to 512, where the time is the length of the chain from load to store. A warp has one
 // step of K, so there is no loop; the shape of the block is compiled in; and the arguments fit one
-// line of the constant cache. Here the tokens are the 16-row operand, so columns come in eights
-// and the sums need no transposing. On sm_90.
-#include "kernels/hopper/activations.cuh"
+// line of the constant cache. On sm_90.
 #include "kernels/hopper/layouts.cuh"
 #include "kernels/hopper/partial_sums.cuh"
 #include "kernels/hopper/planners.h"
+#include "kernels/hopper/token_rows.cuh"
 
 using namespace fp4;
 
@@ -92,11 +91,7 @@ class Warp {
         for (int i = 0; i < TURNS; i++) {
             if (!has_turn(i))
                 break;
-            auto &[top, bottom] = values[i];
-            round_in_quads(top, bottom);
-            uint32_t to = at.written + i * 2 * ACROSS * WIDE_STEP_BYTES;
-            store_shared(to, uint4{top.x, bottom.x, top.y, bottom.y});
-            store_shared(to + OPERAND_BYTES, uint4{top.z, bottom.z, top.w, bottom.w});
+            share_word(values[i], at.written + i * 2 * ACROSS * WIDE_STEP_BYTES, OPERAND_BYTES);
         }
         if constexpr (ACROSS == 1)
             __syncwarp();
@@ -107,18 +102,9 @@ class Warp {
     template <bool WIDENED>
     FP4_DEVICE void multiply() const {
         float sums[WIDE][4] = {};
-#pragma unroll
-        for (int word = 0; word < 4; word++) {
-            uint32_t from = at.read ^ 16 * word;
-            uint4 first = load_shared<uint4>(from);
-            uint4 second = load_shared<uint4>(from + OPERAND_BYTES);
-#pragma unroll
-            for (int j = 0; j < WIDE; j++) {
-                uint4 right = WIDENED ? wide[j][word] : widen_weights<Mx>(weights[j], word);
-                mma(sums[j], first, right.x, right.y);
-                mma(sums[j], second, right.z, right.w);
-            }
-        }
+        multiply_token_rows(sums, at.read, OPERAND_BYTES, [&](int j, int word) {
+            return WIDENED ? wide[j][word] : widen_weights<Mx>(weights[j], word);
+        });
 #pragma unroll
         for (int j = 0; j < WIDE; j++)
             store_shared(at.given + j * STEPS * FRAGMENT_BYTES,

@@ -5,7 +5,7 @@
 
 FP4_VARIANT = {
     .version = FP4_VARIANT_VERSION,
-    .name = "nvfp4-gemm/hopper/03_stream_k",
+    .name = "nvfp4-gemm/hopper/02_stream_k",
     .idea = "persistent blocks, with the last tiles cut into equal runs of K",
     .parameters = {FP4_PERSISTENT_PARAMETERS},
     .plan = fp4_plan_persistent,

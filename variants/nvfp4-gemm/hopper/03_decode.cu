@@ -5,7 +5,7 @@
 
 FP4_VARIANT = {
     .version = FP4_VARIANT_VERSION,
-    .name = "nvfp4-gemm/hopper/04_decode",
+    .name = "nvfp4-gemm/hopper/03_decode",
     .idea = "one launch for a few tokens, with weights prefetched under the call before",
     .parameters = {FP4_DECODE_PARAMETERS},
     .plan = fp4_plan_decode,

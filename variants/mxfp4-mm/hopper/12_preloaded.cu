@@ -1,0 +1,276 @@
+// For up to 16 tokens on weights of a few megabytes, which fit in half of the card's shared memory.
+// A block has the copy engine bring all of its weights while the call before it still runs, so
+// that only A is left to wait for. Columns come in eights, which spreads them evenly over the
+// units' schedulers, and a cluster shares K. Any shape whose slices fit, on sm_90.
+#include "kernels/hopper/partial_sums.cuh"
+#include "kernels/hopper/staged_weights.cuh"
+#include "kernels/hopper/token_rows.cuh"
+
+using namespace fp4;
+
+namespace {
+
+constexpr int OPERAND_BYTES = 8 * WIDE_STEP_BYTES; // a step has two
+constexpr int MOST_BLOCKS = 8;
+
+// Where things are in shared memory, by the block's own steps.
+struct Layout {
+    uint32_t activations, scales, inbox, barriers;
+    int code_bytes, scale_bytes;
+
+    FP4_DEVICE explicit Layout(const fp4_tiling &tiling)
+        : activations(dynamic_shared() + tiling.stages * 64 * tiling.cols),
+          scales(activations + tiling.stages * 2 * OPERAND_BYTES),
+          inbox(dynamic_shared() + tiling.inbox_offset),
+          barriers(dynamic_shared() + tiling.shared_bytes - FP4_BARRIER_BYTES),
+          code_bytes(64 * tiling.cols), scale_bytes(tiling.weight_bytes - code_bytes) {}
+
+    FP4_DEVICE Barrier delivered() const { return {barriers}; }
+    FP4_DEVICE Barrier full(int step) const { return {barriers + Barrier::BYTES * (1 + step)}; }
+};
+
+// One thread asks for every step, in the order in which the warps come to them.
+FP4_DEVICE void preload(const MappedCall<MxMm> &parameters, const Place &place,
+                        const Layout &layout) {
+    const Call &call = parameters.call;
+    const fp4_tiling &tiling = call.tiling;
+    int owned =
+        call.by_block_parts.divide(tiling.cols / 8 - place.block_part + tiling.block_parts - 1);
+    layout.delivered().init(1);
+#pragma unroll 1
+    for (int step = 0; step < tiling.stages; step++)
+        layout.full(step).init(1);
+    layout.delivered().arrive_expecting(owned * tiling.block_parts * FRAGMENT_BYTES);
+    publish_barriers();
+#pragma unroll 1
+    for (int turn = 0; turn < tiling.part_steps; turn++)
+#pragma unroll 1
+        for (int step = turn; step < tiling.stages; step += tiling.part_steps) {
+            int of_k = place.block_part * tiling.stages + step;
+            layout.full(step).arrive_expecting(tiling.weight_bytes);
+            copy_box(dynamic_shared() + step * layout.code_bytes, parameters.maps.codes[0], 0,
+                     8 * of_k, place.col >> 4, layout.full(step));
+            copy_box(layout.scales + step * layout.scale_bytes, parameters.maps.scales[0],
+                     (of_k >> 1) * 64, place.col >> 5, 0, layout.full(step));
+        }
+}
+
+// Four warps quantize a step: half a warp takes tokens g and g + 8. Past M, the last stands in.
+class Quantizer {
+  public:
+    FP4_DEVICE Quantizer(const Call &call, const Place &place, const Layout &layout)
+        : step(place.warp >> 2), stride(place.warps >> 2), steps(call.tiling.stages) {
+        int row = 2 * (place.warp & 3) + lane() / STEP_WORDS;
+        int word = lane() % STEP_WORDS;
+        int first = FP4_STEP * (place.block_part * steps + step) + 8 * word;
+        at.left = min(call.k - first, FP4_STEP * (steps - step));
+        at.to = layout.activations + step * 2 * OPERAND_BYTES + row * WIDE_STEP_BYTES +
+                shared_word_offset(row, word);
+#pragma unroll
+        for (int half = 0; half < 2; half++)
+            at.from[half] = call.args.a_bf16 +
+                            int64_t(min(place.token + row + 8 * half, call.m - 1)) * call.k + first;
+        hold_here(hidden_zero(call), at);
+    }
+
+    FP4_DEVICE void run() {
+#pragma unroll 1
+        for (int done = 0; step < steps; done += IN_FLIGHT * stride) {
+            uint4 values[IN_FLIGHT][2] = {};
+#pragma unroll
+            for (int i = 0; i < 2 * IN_FLIGHT; i++) {
+                int ahead = FP4_STEP * (done + i / 2 * stride);
+                if (ahead < at.left)
+                    values[i / 2][i % 2] = load_early(at.from[i % 2] + ahead);
+            }
+#pragma unroll
+            for (int i = 0; i < IN_FLIGHT; i++, step += stride)
+                if (step < steps)
+                    share_word(values[i], at.to + (done + i * stride) * 2 * OPERAND_BYTES,
+                               OPERAND_BYTES);
+        }
+    }
+
+  private:
+    static constexpr int IN_FLIGHT = 4;
+    int step, stride, steps;
+    struct {
+        const uint16_t *from[2];
+        uint32_t to;
+        int left; // of K and of the slice
+    } at;
+};
+
+// A warp's WIDE tiles of 8 columns, through its part of the block's steps.
+template <int WIDE>
+class Columns {
+  public:
+    FP4_DEVICE Columns(const Call &call, const Place &place, const Layout &layout)
+        : call(call), place(place), layout(layout) {
+#pragma unroll
+        for (int j = 0; j < WIDE; j++) {
+            int tile = WIDE * place.col_warp + j;
+            at.codes[j] = dynamic_shared() + (tile >> 1) * 1024 +
+                          panel_offset(2 * quad_lane() + (tile & 1), group());
+            at.scales[j] =
+                layout.scales + uint32_t(aiter_scale_offset((place.col & 16) + 8 * tile + group(),
+                                                            quad_lane(), 256));
+        }
+        at.piece = layout.activations + group() * WIDE_STEP_BYTES +
+                   shared_word_offset(group(), 4 * quad_lane());
+        at.steps_in_k =
+            (((call.k >> 5) - quad_lane() + 3) >> 2) - place.block_part * call.tiling.stages;
+        hold_here(hidden_zero(call), at);
+    }
+
+    // Past K the codes are zero, but the scales are padding.
+    FP4_DEVICE void multiply() {
+        int step = place.warp_part * call.tiling.part_steps;
+        int end = min(step + call.tiling.part_steps, call.tiling.stages);
+#pragma unroll 1
+        do {
+            int scales = step * layout.scale_bytes +
+                         2 * ((place.block_part * call.tiling.stages + step) & 1);
+            layout.full(step).wait(0);
+            Piece weights[WIDE];
+#pragma unroll
+            for (int j = 0; j < WIDE; j++)
+                weights[j] = {load_shared<uint4>(at.codes[j] + step * layout.code_bytes),
+                              step < at.steps_in_k ? shared_at<uint8_t>(at.scales[j] + scales)
+                                                   : 0U};
+            multiply_token_rows(
+                sums, at.piece + step * 2 * OPERAND_BYTES, OPERAND_BYTES,
+                [&](int j, int word) { return widen_weights<Mx>(weights[j], word); });
+        } while (++step < end);
+    }
+
+    // Later parts leave their sums where their first codes were. The first part adds those, and
+    // sends each tile to its owner in the cluster.
+    FP4_DEVICE void send_sums() const {
+        const fp4_tiling &tiling = call.tiling;
+        int apart = tiling.part_steps * layout.code_bytes;
+        float4 totals[WIDE];
+#pragma unroll
+        for (int j = 0; j < WIDE; j++)
+            totals[j] = {sums[j][0], sums[j][1], sums[j][2], sums[j][3]};
+        if (place.warp_part > 0) {
+#pragma unroll
+            for (int j = 0; j < WIDE; j++)
+                store_shared(at.codes[j] + place.warp_part * apart, totals[j]);
+        }
+        __syncthreads();
+        if (place.warp_part > 0)
+            return;
+#pragma unroll 1
+        for (int part = 1; part < tiling.warp_parts; part++)
+#pragma unroll
+            for (int j = 0; j < WIDE; j++)
+                totals[j] = totals[j] + load_shared<float4>(at.codes[j] + part * apart);
+#pragma unroll
+        for (int j = 0; j < WIDE; j++) {
+            int tile = WIDE * place.col_warp + j;
+            int slot = call.by_block_parts.divide(tile);
+            int first = slot * tiling.block_parts;
+            send(tile - first,
+                 layout.inbox + (first + place.block_part) * FRAGMENT_BYTES + 16 * lane(),
+                 bits_of(totals[j]), layout.delivered());
+        }
+    }
+
+  private:
+    const Call &call;
+    const Place &place;
+    const Layout &layout;
+    struct {
+        uint32_t codes[WIDE], scales[WIDE], piece; // in the block's first step
+        int steps_in_k;
+    } at;
+    float sums[WIDE][4] = {};
+};
+
+// The last warps, which have nothing to send, each add up a tile that the block owns.
+FP4_DEVICE void store_tiles(const Call &call, const Place &place, const Layout &layout) {
+    int blocks = call.tiling.block_parts;
+    int token = place.token + group();
+#pragma unroll 1
+    for (int slot = place.warps - 1 - place.warp;; slot += place.warps) {
+        int tile = slot * blocks + place.block_part;
+        if (8 * tile >= call.tiling.cols)
+            return;
+        int col = place.col + 8 * tile + 2 * quad_lane();
+        uint32_t from = layout.inbox + slot * blocks * FRAGMENT_BYTES + 16 * lane();
+        auto *to = reinterpret_cast<uint32_t *>(static_cast<uint16_t *>(call.args.c) +
+                                                int64_t(token) * call.n + col);
+        int tokens_left = col < call.n ? call.m - token : 0;
+        float4 parts[MOST_BLOCKS] = {};
+        hold_here(hidden_zero(call), from, to, tokens_left);
+        layout.delivered().wait_for_cluster(0);
+#pragma unroll
+        for (int i = 0; i < MOST_BLOCKS; i++)
+            if (i < blocks)
+                parts[i] = load_shared<float4>(from + i * FRAGMENT_BYTES);
+        float4 total = parts[0];
+#pragma unroll
+        for (int i = 1; i < MOST_BLOCKS; i++)
+            total = total + parts[i];
+        if (tokens_left > 0)
+            __stwb(to, bf16_pair(total.x, total.y));
+        if (tokens_left > 8)
+            __stwb(to + 4 * call.n, bf16_pair(total.z, total.w));
+    }
+}
+
+template <int WIDE>
+__global__ void __maxnreg__(FP4_PRELOADED_REGISTERS)
+    multiply(const __grid_constant__ MappedCall<MxMm> parameters) {
+    const Call &call = parameters.call;
+    Place place(call);
+    Layout layout(call.tiling);
+    if (place.warp == place.warps - 1 && elected())
+        preload(parameters, place, layout);
+    __syncwarp();
+    cluster_arrive();
+    Quantizer quantizer(call, place, layout);
+    Columns<WIDE> tiles(call, place, layout);
+    await_activations(call);
+    quantizer.run();
+    __syncthreads();
+    cluster_wait();
+    tiles.multiply();
+    tiles.send_sums();
+    store_tiles(call, place, layout);
+}
+
+fp4_status launch(const fp4_plan *plan, const fp4_args *args, fp4_error *error) {
+    Call call = make_call(plan, args);
+    auto kernel = for_tokens<2, 3, 4>(call.tiling.cols / call.tiling.col_warps,
+                                      []<int WIDE>(Tiles<WIDE>) { return multiply<WIDE>; });
+    return launch_mapped(plan, call, kernel, tile_launch(plan, call, Stage::FIRST), error);
+}
+
+// A block adds its warps' parts, and then the owner adds the blocks'.
+float replay(const fp4_plan *plan, const fp4_product *product, int64_t row, int64_t col) {
+    fp4_tiling tiling = fp4_tiling_of(plan);
+    float total = 0;
+    for (int first = 0; first < fp4_steps(plan); first += tiling.stages) {
+        float sums[2] = {};
+        int end = first + tiling.stages;
+        for (int step = first; step < end; step += tiling.part_steps)
+            fp4_summation_add_part(&fp4_hopper_core, product, row, col, step,
+                                   fp4_min(step + tiling.part_steps, end), sums);
+        total += sums[0];
+    }
+    return fp4_replay_epilogue(product, &total);
+}
+
+} // namespace
+
+FP4_VARIANT = {
+    .version = FP4_VARIANT_VERSION,
+    .name = "mxfp4-mm/hopper/12_preloaded",
+    .idea = "have all the weights in shared memory before the call before has ended",
+    .parameters = {FP4_PRELOADED_PARAMETERS},
+    .plan = fp4_plan_preloaded,
+    .launch = launch,
+    .replay = replay,
+};
