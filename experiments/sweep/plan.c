@@ -44,14 +44,18 @@ static fp4_row describe(const fp4_stage *stage, const fp4_entry *entry) {
 
 /* A value that only other variants of the sweep take skips this one. */
 static fp4_status create_plan(const fp4_stage *stage, const fp4_variant *variant,
-                              fp4_config *config, fp4_plan *plan, fp4_error *error) {
+                              const char *protocol, fp4_config *config, fp4_plan *plan,
+                              fp4_error *error) {
     if (!stage->target->arena.device)
         return fp4_fail(error, FP4_UNSUPPORTED, "%s", stage->target->absence.text);
     for (int i = 0; i < fp4_parameter_count(variant); i++)
         if (!fp4_is_choice(&variant->parameters[i], config->values[i]))
             return fp4_fail(error, FP4_UNSUPPORTED, "%s=%d is not one of its choices",
                             variant->parameters[i].name, config->values[i]);
-    return fp4_plan_create(variant, stage->target->arena.device, &stage->task, config, plan, error);
+    fp4_task task = stage->task;
+    if (strcmp(protocol, fp4_protocol_name(FP4_SINGLE)) == 0) /* the contests promise nothing */
+        task.constant_weights = 0;
+    return fp4_plan_create(variant, stage->target->arena.device, &task, config, plan, error);
 }
 
 fp4_status fp4_stage_plan(const fp4_stage *stage, const fp4_entry *entry, int64_t number,
@@ -71,7 +75,7 @@ fp4_status fp4_stage_plan(const fp4_stage *stage, const fp4_entry *entry, int64_
     fp4_job_enter(job, FP4_PHASE_PLAN);
     fp4_config config = entry->config;
     fp4_error error = {"its plan gave no reason"};
-    fp4_status status = create_plan(stage, variant, &config, &job->plan, &error);
+    fp4_status status = create_plan(stage, variant, protocol, &config, &job->plan, &error);
     if (status != FP4_OK) {
         fp4_row_reject(row, status == FP4_UNSUPPORTED ? FP4_SKIPPED : FP4_FAIL, error.text);
         return status == FP4_DEVICE_ERROR ? status : FP4_OK;

@@ -16,8 +16,8 @@ FP4_BEGIN_C
 /* Of a thread of the decoding kernel, by its warp's tiles of weights. */
 #define FP4_DECODE_REGISTERS(tiles) ((tiles) == 1 ? 64 : 96)
 
-/* The preloading kernel. Two blocks of 12 warps fit a unit. */
-#define FP4_PRELOADED_REGISTERS 80
+/* The preloading kernel. Two blocks of 12 warps and a producer fit a unit. */
+#define FP4_PRELOADED_REGISTERS 64
 #define FP4_PRELOADED_THREADS 768
 
 /* How many of aiter-scales' tiles of 32 rows a block's columns can touch. */
@@ -48,7 +48,7 @@ static inline int fp4_blocked_tiles(int cols) {
 #define FP4_SHORT_PARAMETERS                                                                       \
     {"tokens", "rows of A in a block's tile", FP4_BY_SHAPE, 3, {4, 8, 16}},                        \
     {"across", "warps side by side", FP4_BY_SHAPE, 4, {1, 2, 3, 4}},                               \
-    {"wide", "tiles of 8 columns in a warp", FP4_BY_SHAPE, 3, {1, 2, 4}},                          \
+    {"wide", "tiles of 8 columns in a warp", FP4_BY_SHAPE, 2, {2, 4}},                             \
     FP4_OVERLAP_PARAMETER
 
 #define FP4_DECODE_PARAMETERS                                                                      \
@@ -62,10 +62,11 @@ static inline int fp4_blocked_tiles(int cols) {
     FP4_OVERLAP_PARAMETER
 
 #define FP4_PRELOADED_PARAMETERS                                                                   \
-    {"wide", "tiles of 8 columns in a warp", FP4_BY_SHAPE, 3, {2, 3, 4}},                          \
+    {"wide", "tiles of 8 columns in a warp", FP4_BY_SHAPE, 2, {2, 3}},                             \
     {"across", "warps side by side", FP4_BY_SHAPE, 8, {1, 2, 3, 4, 5, 6, 8, 12}},                  \
     {"along", "warps of a block that share K", FP4_BY_SHAPE, 4, {1, 2, 3, 4}},                     \
     {"split", "blocks of a cluster, which share K", FP4_BY_SHAPE, 7, {2, 3, 4, 5, 6, 7, 8}},       \
+    {"window", "steps of weights on their way at a time", 3, 5, {1, 2, 3, 4, 8}},                  \
     FP4_OVERLAP_PARAMETER
 
 #define FP4_ACROSS_PARAMETER                                                                       \

@@ -30,11 +30,9 @@ fp4_status fp4_plan_resident(fp4_plan *plan, fp4_config *config, fp4_error *erro
 }
 
 static fp4_status plan_short(fp4_plan *plan, const int *values, fp4_error *error) {
-    enum { TOKENS, ACROSS, WIDE, OVERLAP, MOST_TILES = 8 };
+    enum { TOKENS, ACROSS, WIDE, OVERLAP };
     if (fp4_steps(plan) > FP4_SHORT_STEPS)
         return fp4_fail(error, FP4_UNSUPPORTED, "needs K up to %d", FP4_SHORT_STEPS * FP4_STEP);
-    if (values[ACROSS] * values[WIDE] > MOST_TILES)
-        return fp4_fail(error, FP4_UNSUPPORTED, "a block has at most %d columns", 8 * MOST_TILES);
     fp4_tiling tiling = {.tokens = values[TOKENS],
                          .cols = 8 * values[ACROSS] * values[WIDE],
                          .col_warps = values[ACROSS],
@@ -83,7 +81,7 @@ fp4_status fp4_plan_decode(fp4_plan *plan, fp4_config *config, fp4_error *error)
 
 /* Shared memory has the block's steps of codes, then of A, then of scales, and then the inbox. */
 static fp4_status plan_preloaded(fp4_plan *plan, const int *values, fp4_error *error) {
-    enum { WIDE, ACROSS, ALONG, SPLIT, OVERLAP };
+    enum { WIDE, ACROSS, ALONG, SPLIT, WINDOW, OVERLAP };
     int steps = (int)fp4_divide_up(fp4_steps(plan), values[SPLIT]);
     fp4_tiling tiling = {.tokens = 16,
                          .cols = 8 * values[WIDE] * values[ACROSS],
@@ -93,8 +91,9 @@ static fp4_status plan_preloaded(fp4_plan *plan, const int *values, fp4_error *e
                          .part_steps = (int)fp4_divide_up(steps, values[ALONG]),
                          .clustered = 1,
                          .overlap = values[OVERLAP],
+                         .producer_warps = 1,
                          .stages = steps,
-                         .early_steps = steps};
+                         .early_steps = (int)fp4_min(values[WINDOW], steps)};
     tiling.weight_bytes = 64 * tiling.cols + 256 * fp4_aiter_tiles(tiling.cols);
     tiling.inbox_offset = steps * (tiling.weight_bytes + tiling.tokens * WIDE_STEP_BYTES);
     int slots = (int)fp4_round_up(tiling.cols / 8, tiling.block_parts);

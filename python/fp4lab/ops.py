@@ -109,10 +109,7 @@ def mxfp4_mm(a: Tensor, b: Weights, *, constant_weights: bool = False) -> Tensor
     return c
 
 
-def _nvfp4_parts(b: Weights) -> tuple[Tensor | None, Tensor | None, Tensor]:
-    if b.shuffled_data is not None or b.shuffled_scales is None:
-        raise ValueError("the weights are MXFP4, not NVFP4")
-    return b.data, b.scales, b.shuffled_scales
+_NOT_NVFP4 = "the weights are MXFP4, not NVFP4"
 
 
 def nvfp4_gemm(
@@ -129,7 +126,10 @@ def nvfp4_gemm(
     `factor` is one f32 on the device: the product of the two tensor scales. A stack of weights
     takes an `a` of [L, M, K/2].
     """
-    c: Tensor = _nvfp4_gemm(a, a_scales, *_nvfp4_parts(b), factor, out_dtype, constant_weights)
+    data, scales, shuffled, blocked = b
+    if shuffled is not None or blocked is None:
+        raise ValueError(_NOT_NVFP4)
+    c: Tensor = _nvfp4_gemm(a, a_scales, data, scales, blocked, factor, out_dtype, constant_weights)
     return c
 
 
@@ -144,6 +144,9 @@ def nvfp4_dual(
     constant_weights: bool = False,
 ) -> Tensor:
     """silu(factors[0] · a·b1ᵀ) ⊙ (factors[1] · a·b2ᵀ), otherwise as `nvfp4_gemm`."""
-    weights = (*_nvfp4_parts(b1), *_nvfp4_parts(b2))
-    c: Tensor = _nvfp4_dual(a, a_scales, *weights, factors, out_dtype, constant_weights)
+    w1, s1, shuffled1, t1 = b1
+    w2, s2, shuffled2, t2 = b2
+    if shuffled1 is not None or shuffled2 is not None or t1 is None or t2 is None:
+        raise ValueError(_NOT_NVFP4)
+    c: Tensor = _nvfp4_dual(a, a_scales, w1, s1, t1, w2, s2, t2, factors, out_dtype, constant_weights)
     return c

@@ -9,14 +9,23 @@
 static fp4_status run(fp4_call *call, const fp4_task *task, fp4_args *args, fp4_error *error) {
     fp4_operator op;
     FP4_TRY(fp4_cached_operator(call->device, task, args->b[0].data != NULL, &op, error));
-    if (op.workspace_bytes) {
+    args->stream = call->stream;
+    if (op.workspace_bytes == 0)
+        return fp4_operator_run(&op, args, error);
+    if (call->device_type == fp4_torch.cpu) {
         fp4_view workspace;
         FP4_TRY(fp4_view_new_scratch(call, (fp4_sizes){1, {op.workspace_bytes}}, fp4_torch.uint8,
                                      &workspace, error));
         args->workspace = workspace.data;
+        return fp4_operator_run(&op, args, error);
     }
-    args->stream = call->stream;
-    return fp4_operator_run(&op, args, error);
+    /* From the same allocator as a tensor's, and in the same order of the stream, but sooner. */
+    if (fp4_torch.cuda_caching_allocator_raw_alloc((uint64_t)op.workspace_bytes, &args->workspace))
+        return fp4_fail(error, FP4_NO_MEMORY, "out of memory for a workspace of %" PRId64 " bytes",
+                        op.workspace_bytes);
+    fp4_status status = fp4_operator_run(&op, args, error);
+    (void)fp4_torch.cuda_caching_allocator_raw_delete(args->workspace);
+    return status;
 }
 
 /* An A of no rows is PyTorch's way of asking for nothing. */

@@ -37,6 +37,8 @@ static const symbol gpu_functions[] = {
     AOTI(create_cuda_guard),
     AOTI(delete_cuda_guard),
     AOTI(get_current_cuda_stream),
+    AOTI(cuda_caching_allocator_raw_alloc),
+    AOTI(cuda_caching_allocator_raw_delete),
 };
 
 /* Each is a function that gives the constant. */

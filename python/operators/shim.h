@@ -53,6 +53,8 @@ typedef struct fp4_shim {
     int32_t (*create_cuda_guard)(int32_t device_index, void **guard);
     int32_t (*delete_cuda_guard)(void *guard);
     int32_t (*get_current_cuda_stream)(int32_t device_index, void **stream);
+    int32_t (*cuda_caching_allocator_raw_alloc)(uint64_t bytes, void **memory);
+    int32_t (*cuda_caching_allocator_raw_delete)(void *memory);
 
     int is_rocm;
     int32_t cpu;                                       /* a device type */

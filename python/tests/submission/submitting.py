@@ -13,7 +13,7 @@ HUMMING = ROOT / "examples/submissions/peer_humming.py"
 
 
 def python(folder, *words, paths=(), **environment):
-    paths = [ROOT / "python", SPECIMENS, *paths]
+    paths = [ROOT / "python", SPECIMENS, *paths, *filter(None, [os.environ.get("PYTHONPATH")])]
     environment |= {"PYTHONPATH": os.pathsep.join(map(str, paths))}
     command = [sys.executable, *map(str, words)]
     return subprocess.run(

@@ -79,6 +79,10 @@ class Warp {
         hold_here(call.k & 1, sources);
     }
 
+    FP4_DEVICE void hold_back_weights() {
+        hold_here(call.k & 1, col);
+    }
+
     FP4_DEVICE void widen_weights_now() {
 #pragma unroll
         for (int i = 0; i < 4 * WIDE; i++)
@@ -168,7 +172,7 @@ class Warp {
 // A call that OVERLAPS has its weights first, and widens them while A is on its way. Otherwise A
 // goes first, and the widening hides the reads of shared memory.
 template <int HALF, int ACROSS, int WIDE, bool OVERLAPS>
-__global__ void __launch_bounds__(WARP *STEPS *ACROSS, 2)
+__global__ void __launch_bounds__(WARP *STEPS *ACROSS, ACROSS *WIDE <= 8 ? 2 : 1)
     multiply(const __grid_constant__ ShortCall call) {
     Warp<HALF, ACROSS, WIDE> warp(call);
     if constexpr (OVERLAPS) {
@@ -183,9 +187,10 @@ __global__ void __launch_bounds__(WARP *STEPS *ACROSS, 2)
         warp.locate_the_rest();
         warp.widen_weights_now();
     } else {
-        warp.load_weights();
         warp.locate_activations();
         warp.load_activations();
+        warp.hold_back_weights();
+        warp.load_weights();
         warp.locate_the_rest();
     }
     warp.share_activations();
@@ -197,9 +202,9 @@ using ShortKernel = void (*)(ShortCall);
 
 template <int HALF, int ACROSS>
 ShortKernel kernel_for(const fp4_tiling &tiling) {
-    return for_tokens<1, 2, 4>(tiling.cols / ACROSS, [&]<int WIDE>(Tiles<WIDE>) -> ShortKernel {
-        constexpr int W = ACROSS * WIDE > 8 ? 1 : WIDE;
-        return tiling.overlap ? multiply<HALF, ACROSS, W, true> : multiply<HALF, ACROSS, W, false>;
+    return for_tokens<2, 4>(tiling.cols / ACROSS, [&]<int WIDE>(Tiles<WIDE>) -> ShortKernel {
+        return tiling.overlap ? multiply<HALF, ACROSS, WIDE, true>
+                              : multiply<HALF, ACROSS, WIDE, false>;
     });
 }
 

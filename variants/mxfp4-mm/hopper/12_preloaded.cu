@@ -29,10 +29,7 @@ struct Layout {
     FP4_DEVICE Barrier full(int step) const { return {barriers + Barrier::BYTES * (1 + step)}; }
 };
 
-// One thread asks for every step, in the order in which the warps come to them.
-FP4_DEVICE void preload(const MappedCall<MxMm> &parameters, const Place &place,
-                        const Layout &layout) {
-    const Call &call = parameters.call;
+FP4_DEVICE void init_barriers(const Call &call, const Place &place, const Layout &layout) {
     const fp4_tiling &tiling = call.tiling;
     int owned =
         call.by_block_parts.divide(tiling.cols / 8 - place.block_part + tiling.block_parts - 1);
@@ -42,17 +39,30 @@ FP4_DEVICE void preload(const MappedCall<MxMm> &parameters, const Place &place,
         layout.full(step).init(1);
     layout.delivered().arrive_expecting(owned * tiling.block_parts * FRAGMENT_BYTES);
     publish_barriers();
+}
+
+// One thread asks for every step, in the order in which the warps come to them. Only a few are on
+// their way at a time, or memory would deliver them all towards the end.
+FP4_DEVICE void preload(const MappedCall<MxMm> &parameters, const Place &place,
+                        const Layout &layout) {
+    const fp4_tiling &tiling = parameters.call.tiling;
+    auto after = [&](int step) {
+        int next = step + tiling.part_steps;
+        return next < tiling.stages ? next : step % tiling.part_steps + 1;
+    };
 #pragma unroll 1
-    for (int turn = 0; turn < tiling.part_steps; turn++)
-#pragma unroll 1
-        for (int step = turn; step < tiling.stages; step += tiling.part_steps) {
-            int of_k = place.block_part * tiling.stages + step;
-            layout.full(step).arrive_expecting(tiling.weight_bytes);
-            copy_box(dynamic_shared() + step * layout.code_bytes, parameters.maps.codes[0], 0,
-                     8 * of_k, place.col >> 4, layout.full(step));
-            copy_box(layout.scales + step * layout.scale_bytes, parameters.maps.scales[0],
-                     (of_k >> 1) * 64, place.col >> 5, 0, layout.full(step));
+    for (int asked = 0, step = 0, oldest = 0; asked < tiling.stages; asked++, step = after(step)) {
+        if (asked >= tiling.early_steps) {
+            layout.full(oldest).wait(0);
+            oldest = after(oldest);
         }
+        int of_k = place.block_part * tiling.stages + step;
+        layout.full(step).arrive_expecting(tiling.weight_bytes);
+        copy_box(dynamic_shared() + step * layout.code_bytes, parameters.maps.codes[0], 0, 8 * of_k,
+                 place.col >> 4, layout.full(step));
+        copy_box(layout.scales + step * layout.scale_bytes, parameters.maps.scales[0],
+                 (of_k >> 1) * 64, place.col >> 5, 0, layout.full(step));
+    }
 }
 
 // Four warps quantize a step: half a warp takes tokens g and g + 8. Past M, the last stands in.
@@ -73,26 +83,31 @@ class Quantizer {
         hold_here(hidden_zero(call), at);
     }
 
-    FP4_DEVICE void run() {
+    // A batch of steps, from `done` steps after this warp's first.
+    FP4_DEVICE void load(int done = 0) {
+#pragma unroll
+        for (int i = 0; i < 2 * BATCH; i++) {
+            int ahead = FP4_STEP * (done + i / 2 * stride);
+            values[i / 2][i % 2] = ahead < at.left ? load_early(at.from[i % 2] + ahead) : uint4{};
+        }
+    }
+
+    // With the first batch already loaded.
+    FP4_DEVICE void finish() {
 #pragma unroll 1
-        for (int done = 0; step < steps; done += IN_FLIGHT * stride) {
-            uint4 values[IN_FLIGHT][2] = {};
+        for (int done = 0;; load(done)) {
 #pragma unroll
-            for (int i = 0; i < 2 * IN_FLIGHT; i++) {
-                int ahead = FP4_STEP * (done + i / 2 * stride);
-                if (ahead < at.left)
-                    values[i / 2][i % 2] = load_early(at.from[i % 2] + ahead);
-            }
-#pragma unroll
-            for (int i = 0; i < IN_FLIGHT; i++, step += stride)
-                if (step < steps)
-                    share_word(values[i], at.to + (done + i * stride) * 2 * OPERAND_BYTES,
-                               OPERAND_BYTES);
+            for (int i = 0; i < BATCH; i++, done += stride)
+                if (step + done < steps)
+                    share_word(values[i], at.to + done * 2 * OPERAND_BYTES, OPERAND_BYTES);
+            if (step + done >= steps)
+                return;
         }
     }
 
   private:
-    static constexpr int IN_FLIGHT = 4;
+    static constexpr int BATCH = 3;
+    uint4 values[BATCH][2];
     int step, stride, steps;
     struct {
         const uint16_t *from[2];
@@ -158,7 +173,7 @@ class Columns {
             for (int j = 0; j < WIDE; j++)
                 store_shared(at.codes[j] + place.warp_part * apart, totals[j]);
         }
-        __syncthreads();
+        sync_first_warps(place.warps);
         if (place.warp_part > 0)
             return;
 #pragma unroll 1
@@ -226,15 +241,24 @@ __global__ void __maxnreg__(FP4_PRELOADED_REGISTERS)
     const Call &call = parameters.call;
     Place place(call);
     Layout layout(call.tiling);
-    if (place.warp == place.warps - 1 && elected())
-        preload(parameters, place, layout);
-    __syncwarp();
+    if (place.warp == place.warps) {
+        if (elected())
+            init_barriers(call, place, layout);
+        __syncwarp();
+        cluster_arrive();
+        if (elected())
+            preload(parameters, place, layout);
+        __syncwarp();
+        cluster_wait();
+        return;
+    }
     cluster_arrive();
     Quantizer quantizer(call, place, layout);
-    Columns<WIDE> tiles(call, place, layout);
     await_activations(call);
-    quantizer.run();
-    __syncthreads();
+    quantizer.load();
+    Columns<WIDE> tiles(call, place, layout);
+    quantizer.finish();
+    sync_first_warps(place.warps);
     cluster_wait();
     tiles.multiply();
     tiles.send_sums();
@@ -243,8 +267,8 @@ __global__ void __maxnreg__(FP4_PRELOADED_REGISTERS)
 
 fp4_status launch(const fp4_plan *plan, const fp4_args *args, fp4_error *error) {
     Call call = make_call(plan, args);
-    auto kernel = for_tokens<2, 3, 4>(call.tiling.cols / call.tiling.col_warps,
-                                      []<int WIDE>(Tiles<WIDE>) { return multiply<WIDE>; });
+    auto kernel = for_tokens<2, 3>(call.tiling.cols / call.tiling.col_warps,
+                                   []<int WIDE>(Tiles<WIDE>) { return multiply<WIDE>; });
     return launch_mapped(plan, call, kernel, tile_launch(plan, call, Stage::FIRST), error);
 }
 
