@@ -77,9 +77,9 @@ peer() {
 # peer_parts FILE NAME PROBLEM
 peer_parts() {
     peer "$@" --suite contest
-    peer "$@" --suite llm --only bench --protocol stream
+    peer "$@" --suite llm --only bench --protocol stream --no-diagnose
     if [ "$3" = mxfp4-mm ]; then
-        peer "$@" --suite contest,llm --only bench --protocol stream --data outliers
+        peer "$@" --suite contest,llm --only bench --protocol stream --data outliers --no-diagnose
     fi
 }
 
@@ -116,7 +116,7 @@ if [ $depth = full ] && [ "$target" != cpu ]; then
     if "$fp4lab" list --variant "*/$target/auto" | grep -q ' overlap='; then
         part bench --variant "*/$target/auto" --suite contest --config overlap=0
     fi
-    part check --variant "*/$target/auto" --suite llm
+    part check --variant "*/$target/auto" --suite llm,contest-tests
 fi
 if [ $depth-"$target" = full-hopper ]; then
     part bench --variant 'mxfp4-mm/hopper/03_*' --suite contest \

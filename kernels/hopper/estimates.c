@@ -1,5 +1,5 @@
 /* The constants are a least-squares fit to the logarithms of the `stream` times of several thousand
- * configurations, on 38 shapes, on an H200. */
+ * configurations, on some 60 shapes, on an H200. */
 #include "kernels/hopper/estimates.h"
 
 #include <math.h>
@@ -23,6 +23,7 @@ static int64_t usable_units(const fp4_device *device, int cluster) {
 typedef struct occupancy {
     double together, waves; /* blocks on the busiest unit: at once, and how many times */
     int has_room;           /* for another, so that blocks which start early can pile up */
+    int has_room_for_all;   /* of the next call's */
 } occupancy;
 
 static occupancy occupy(const fp4_plan *plan, const fp4_tiling *tiling, int64_t registers) {
@@ -34,7 +35,8 @@ static occupancy occupy(const fp4_plan *plan, const fp4_tiling *tiling, int64_t 
         fp4_divide_up(fp4_tiles(plan, tiling->tokens, tiling->cols) * tiling->block_parts,
                       usable_units(device, tiling->block_parts * (int)fp4_max(tiling->sharers, 1)));
     int64_t together = fp4_min(blocks, fit);
-    return (occupancy){(double)together, (double)fp4_divide_up(blocks, together), fit > together};
+    return (occupancy){(double)together, (double)fp4_divide_up(blocks, together), fit > together,
+                       fit >= 2 * together};
 }
 
 /* A unit's share of the weights' bytes. */
@@ -50,32 +52,39 @@ double fp4_resident_clocks(const fp4_plan *plan, const fp4_tiling *tiling) {
     double quantizing = 19 * unit.together * tokens * tiling->warp_parts;
     double steps = unit.waves * tiling->part_steps * (quantizing + 1500);
     double warps_per_scheduler = unit.together * ceil(tiling->col_warps * tiling->warp_parts / 4.0);
-    return 1700 + slower(steps, weight_bytes(plan) / 11) +
+    return 2500 + slower(steps, weight_bytes(plan) / 11) +
            unit.waves * (240 * warps_per_scheduler + 960 * tiling->clustered);
 }
 
 double fp4_short_clocks(const fp4_plan *plan, const fp4_tiling *tiling) {
     double blocks =
         (double)fp4_divide_up(fp4_tiles(plan, tiling->tokens, tiling->cols), plan->device->units);
-    return 2700 + blocks * (10 * tiling->cols + 40 * tiling->tokens + 60 * tiling->col_warps);
+    double block = 25.5 * tiling->cols + 31 * tiling->tokens + 127 * tiling->col_warps;
+    return 1440 + blocks * block + 42.0 * tiling->tokens / tiling->col_warps;
 }
 
 double fp4_decode_clocks(const fp4_plan *plan, const fp4_tiling *tiling) {
-    int wide = tiling->cols * fp4_products(plan) / (16 * tiling->col_warps);
+    int products = fp4_products(plan), warps = tiling->col_warps * tiling->warp_parts;
+    int wide = tiling->cols * products / (16 * tiling->col_warps);
     occupancy unit = occupy(plan, tiling, FP4_DECODE_REGISTERS(wide));
-    double warps = ceil(unit.together * tiling->col_warps * tiling->warp_parts / 4.0);
-    double step = slower(warps * wide * (170 + 3 * tiling->tokens), 700);
-    double filling = 0.02 * unit.together * tiling->inbox_offset;
-    double early = unit.has_room ? (1.0 + tiling->early_steps) / tiling->part_steps : 0;
-    return 3000 + 1200 * tiling->clustered +
-           slower(unit.waves * (filling + tiling->part_steps * step), weight_bytes(plan) / 12) +
-           (1 - early) * 1500;
+    double step = slower(ceil(unit.together * warps / 4) * wide * (160 + 10 * tiling->tokens), 830);
+    double slice_bytes = tiling->inbox_offset;
+    double filling =
+        0.037 * unit.together * slice_bytes + 1550 * ceil(slice_bytes / (3072 * warps));
+    double adding = 480 * tiling->clustered + 0.056 * fp4_inbox_bytes(tiling, products);
+    double early = unit.has_room_for_all ? (1.0 + tiling->early_steps) / tiling->part_steps : 0;
+    double prefetching = (plan->task.problem == FP4_MXFP4_MM ? 8 : 25) * unit.together * warps *
+                         wide * tiling->early_steps;
+    return 880 + 1170 * (1 - early) + prefetching + unit.waves * (filling + adding) +
+           slower(unit.waves * tiling->part_steps * step, weight_bytes(plan) / 14.7);
 }
 
 double fp4_preloaded_clocks(const fp4_plan *plan, const fp4_tiling *tiling) {
     occupancy unit = occupy(plan, tiling, FP4_PRELOADED_REGISTERS);
-    double steps = unit.together * tiling->stages * (100 + 4.0 * tiling->cols);
-    return 2000 + unit.waves * (2500 + steps) + (unit.has_room ? 0 : weight_bytes(plan) / 20);
+    double filling =
+        1460 * ceil(tiling->stages * 4.0 / (3 * tiling->col_warps * tiling->warp_parts));
+    double steps = unit.together * tiling->stages * (35 + 6.65 * tiling->cols);
+    return (1400 + unit.waves * (720 + filling + steps)) * (unit.has_room_for_all ? 1 : 1.1);
 }
 
 /* One step of every warpgroup on a unit. */
@@ -93,21 +102,23 @@ double fp4_pipeline_clocks(const fp4_plan *plan, const fp4_tiling *tiling, int f
     occupancy unit = occupy(plan, tiling, fp4_is_crowded(tiling) ? 96 : 64 + tiling->tokens / 2);
     double groups = tiling->col_warps * tiling->warp_parts / 4.0;
     double a_values = (double)s.l * (double)s.m * (double)s.k / plan->device->units;
-    double start = 2400 + 0.16 * a_values + 5400 * folds + 87 * tiling->early_steps * groups;
+    double start = 3000 + 0.16 * a_values + 5400 * folds + 87 * tiling->early_steps * groups;
     double rounds = unit.waves * tiling->part_steps;
     if (tiling->dealt_tiles) {
         int64_t whole = fp4_tiles(plan, tiling->tokens, tiling->cols) / s.l - tiling->dealt_tiles;
         rounds = (double)(whole / tiling->blocks * tiling->part_steps + tiling->run_steps) + 3 +
                  1.5 * tiling->part_steps / tiling->run_steps;
     }
-    double steps = (tiling->sharers || tiling->blocks ? 1.03 : 1) * rounds *
+    double steps = (tiling->sharers || tiling->lag ? 1.03 : 1) * rounds *
                    round_clocks(tiling, unit.together * groups, folds);
 
     double storing = (fp4_products(plan) == 2 ? 0.35 : 0.1) / tiling->block_parts;
     double adding = tiling->warp_parts * tiling->block_parts > 1 ? 0.16 * tiling->warp_parts : 0;
     double ending = 1100 + 1300 * tiling->clustered +
                     unit.together * tiling->tokens * 16 * tiling->col_warps * (storing + adding);
+    /* A persistent block hides a good part of every ending but its last. */
+    double endings = tiling->blocks ? 0.6 + 0.5 * unit.waves : unit.waves;
     /* Data that does not fold pays for the attempt, so folding has to win clearly. */
-    return (start + slower(steps, weight_bytes(plan) / 15) + unit.waves * ending) *
+    return (start + slower(steps, weight_bytes(plan) / 15) + endings * ending) *
            (unit.has_room ? 1.04 : 1) * (folds ? 1.1 : 1);
 }

@@ -89,7 +89,8 @@ static void expect_exact(const operands *in, const char *name, const char *setti
 
 static void expect_every_step_exact(const operands *in) {
     for (const fp4_variant *const *variant = fp4_variants; *variant; variant++)
-        if (strstr((*variant)->name, "mxfp4-mm/hopper/") && fp4_is_step(*variant))
+        if (strstr((*variant)->name, "mxfp4-mm/hopper/") && fp4_is_step(*variant) &&
+            (in->k <= 512 || !strstr((*variant)->name, "short")))
             expect_exact(in, (*variant)->name, "");
 }
 
@@ -107,6 +108,21 @@ Test(hopper_card, gives_a_row_of_nan_for_a_block_of_a_that_mx_even_cannot_scale)
     const uint16_t unscalable[] = {0x7FC0, 0xFFC1, 0x7F80, 0xFF80, 0x7F60};
     for (int64_t row = 0; row < FP4_COUNT(unscalable); row++)
         in.a[row * in.k + 71 * row + 2] = unscalable[row];
+    expect_every_step_exact(&in);
+}
+
+/* Each block has 6 scales first, and then 31 of the bf16 values from -7 to 7 scales. The weights
+ * are the identity, so the outputs are A as it was rounded. */
+Test(hopper_card, rounds_every_bf16_value_to_the_grid_as_mx_even_does) {
+    enum { SMALLEST = 0x3D00, SEVEN = 0x40E0, COUNT = 2 * (SEVEN - SMALLEST), K = 256 };
+    static const int exponents[] = {-50, 0, 50};
+    operands in = open_card(INT64_C(8) * FP4_COUNT(exponents), K, K);
+    for (int64_t col = 0; col < K; col++)
+        set_code(&in.b, col, col, 2);
+    for (int64_t i = 0, next = 0; i < in.m * K; i++) {
+        int value = i % 32 == 0 ? 0x40C0 : SMALLEST + (int)(next++ % COUNT) / 2;
+        in.a[i] = (uint16_t)(value + 128 * exponents[i / K / 8] + (next % 2) * 0x8000);
+    }
     expect_every_step_exact(&in);
 }
 

@@ -91,7 +91,7 @@ Test(hopper_operators, take_the_int8_step_only_with_plain_weights) {
     cr_expect_str_eq(planned(&h100, FP4_MXFP4_MM, large, 1, 1).plan.variant->name,
                      "mxfp4-mm/hopper/09_int8");
     cr_expect_str_eq(planned(&h100, FP4_MXFP4_MM, large, 1, 0).plan.variant->name,
-                     "mxfp4-mm/hopper/08_wgmma");
+                     "mxfp4-mm/hopper/13_stream_k");
 }
 
 Test(hopper_operators, make_the_blocked_scales_of_a_for_a_step_that_reads_them) {
