@@ -59,10 +59,11 @@ def calls(m: int, n: int, k: int, device: str) -> dict[str, Callable[[], object]
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--limit", type=float, metavar="US", help="exit with 1 above this")
-    limit = parser.parse_args().limit
+    parser.add_argument("--tokens", type=int, nargs="+", default=[1, 256], help="on a GPU")
+    options = parser.parse_args()
     device = "cuda" if torch.cuda.is_available() else "cpu"
     # The kernels for one token take one launch, and those for many take two.
-    shapes = [(1, 2112, 7168), (256, 2112, 7168)] if device == "cuda" else [(1, 16, 64)]
+    shapes = [(m, 2112, 7168) for m in options.tokens] if device == "cuda" else [(1, 16, 64)]
     name = torch.cuda.get_device_name() if device == "cuda" else "the CPU"
     print(f"{name}, PyTorch {torch.__version__}; median us per call")
     worst = 0.0
@@ -73,7 +74,7 @@ def main() -> int:
             median = microseconds(call, device)
             worst = max(worst, median)
             print(f"{median:6.1f}  {name}")
-    return int(limit is not None and worst > limit)
+    return int(options.limit is not None and worst > options.limit)
 
 
 if __name__ == "__main__":
