@@ -106,8 +106,8 @@ double fp4_pipeline_clocks(const fp4_plan *plan, const fp4_tiling *tiling, int f
     double rounds = unit.waves * tiling->part_steps;
     if (tiling->dealt_tiles) {
         int64_t whole = fp4_tiles(plan, tiling->tokens, tiling->cols) / s.l - tiling->dealt_tiles;
-        rounds = (double)(whole / tiling->blocks * tiling->part_steps + tiling->run_steps) + 3 +
-                 1.5 * tiling->part_steps / tiling->run_steps;
+        int64_t each = whole / tiling->blocks * tiling->part_steps + tiling->run_steps;
+        rounds = (double)each + 3 + 1.5 * tiling->part_steps / tiling->run_steps;
     }
     double steps = (tiling->sharers || tiling->lag ? 1.03 : 1) * rounds *
                    round_clocks(tiling, unit.together * groups, folds);

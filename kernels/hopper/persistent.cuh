@@ -54,7 +54,7 @@ class Handover {
     FP4_DEVICE void give(const float (&sums)[TILES][4]) const {
 #pragma unroll
         for (int i = 0; i < TILES; i++)
-            __stcg(fragments + i * WARP, {sums[i][0], sums[i][1], sums[i][2], sums[i][3]});
+            fragments[i * WARP] = {sums[i][0], sums[i][1], sums[i][2], sums[i][3]};
         raise_flag(flag);
     }
 

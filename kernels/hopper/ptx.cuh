@@ -88,6 +88,11 @@ FP4_DEVICE uint4 load_early_along_row(const void *address) {
     return v;
 }
 
+// For a pointer that has been through hold_here, of which the compiler no longer knows the space.
+FP4_DEVICE void store_global(void *address, uint32_t v) {
+    asm volatile("st.global.b32 [%0], %1;" ::"l"(address), "r"(v) : "memory");
+}
+
 template <class Four>
 FP4_DEVICE uint4 bits_of(Four four) {
     uint4 bits;

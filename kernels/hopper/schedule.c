@@ -12,7 +12,7 @@ fp4_status fp4_schedule(const fp4_plan *plan, int deals, fp4_tiling *tiling, fp4
     /* The last, partial wave is dealt with a whole one, so that no tile has more than two parts. */
     int64_t dealt = deals && tiles % blocks ? fp4_min(tiles, blocks + tiles % blocks) : 0;
     int64_t run = fp4_max(fp4_divide_up(dealt * steps, blocks), fp4_min(FP4_SHORTEST_RUN, steps));
-    blocks = dealt == tiles ? fp4_divide_up(dealt * steps, run) : fp4_min(blocks, tiles);
+    blocks = dealt == tiles && run > 0 ? fp4_divide_up(dealt * steps, run) : fp4_min(blocks, tiles);
     tiling->blocks = (int)blocks;
     tiling->dealt_tiles = (int)dealt;
     tiling->run_steps = dealt ? (int)run : 0;

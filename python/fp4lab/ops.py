@@ -148,5 +148,7 @@ def nvfp4_dual(
     w2, s2, shuffled2, t2 = b2
     if shuffled1 is not None or shuffled2 is not None or t1 is None or t2 is None:
         raise ValueError(_NOT_NVFP4)
-    c: Tensor = _nvfp4_dual(a, a_scales, w1, s1, t1, w2, s2, t2, factors, out_dtype, constant_weights)
+    c: Tensor = _nvfp4_dual(
+        a, a_scales, w1, s1, t1, w2, s2, t2, factors, out_dtype, constant_weights
+    )
     return c

@@ -72,6 +72,13 @@ TWO_LAUNCHES = pytest.mark.xfail(reason="two launches take 14 to 19 us, by the h
 
 @pytest.mark.parametrize("tokens", ["1", pytest.param("256", marks=TWO_LAUNCHES)])
 def test_a_call_takes_under_15_microseconds_of_host_time(tokens):
-    script = [sys.executable, ROOT / "benchmarks" / "host_time.py", "--limit", "15", "--tokens", tokens]
+    script = [
+        sys.executable,
+        ROOT / "benchmarks" / "host_time.py",
+        "--limit",
+        "15",
+        "--tokens",
+        tokens,
+    ]
     result = subprocess.run(script, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr

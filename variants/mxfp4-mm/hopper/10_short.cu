@@ -125,10 +125,9 @@ class Warp {
 #pragma unroll
         for (int part = 1; part < STEPS; part++)
             total = total + load_shared<float4>(at.added + part * FRAGMENT_BYTES);
-        __stwb(reinterpret_cast<uint32_t *>(at.output), bf16_pair(total.x, total.y));
+        store_global(at.output, bf16_pair(total.x, total.y));
         if (at.rows_left > HALF)
-            __stwb(reinterpret_cast<uint32_t *>(at.output + HALF * call.n),
-                   bf16_pair(total.z, total.w));
+            store_global(at.output + HALF * call.n, bf16_pair(total.z, total.w));
     }
 
   private:

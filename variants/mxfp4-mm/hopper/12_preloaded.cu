@@ -229,9 +229,9 @@ FP4_DEVICE void store_tiles(const Call &call, const Place &place, const Layout &
         for (int i = 1; i < MOST_BLOCKS; i++)
             total = total + parts[i];
         if (tokens_left > 0)
-            __stwb(to, bf16_pair(total.x, total.y));
+            store_global(to, bf16_pair(total.x, total.y));
         if (tokens_left > 8)
-            __stwb(to + 4 * call.n, bf16_pair(total.z, total.w));
+            store_global(to + 4 * call.n, bf16_pair(total.z, total.w));
     }
 }
 
