@@ -6,7 +6,7 @@
 FP4_VARIANT = {
     .version = FP4_VARIANT_VERSION,
     .name = "mxfp4-mm/hopper/11_decode",
-    .idea = "one launch for a few tokens, with weights prefetched under the call before",
+    .idea = "one launch for a few tokens, with weights prefetched during the previous call",
     .parameters = {FP4_DECODE_PARAMETERS},
     .plan = fp4_plan_decode,
     .launch = fp4::launch_decode<fp4::MxMm>,

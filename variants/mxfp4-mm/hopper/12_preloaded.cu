@@ -292,7 +292,7 @@ float replay(const fp4_plan *plan, const fp4_product *product, int64_t row, int6
 FP4_VARIANT = {
     .version = FP4_VARIANT_VERSION,
     .name = "mxfp4-mm/hopper/12_preloaded",
-    .idea = "have all the weights in shared memory before the call before has ended",
+    .idea = "bring all the weights into shared memory while the previous call runs",
     .parameters = {FP4_PRELOADED_PARAMETERS},
     .plan = fp4_plan_preloaded,
     .launch = launch,
