@@ -41,6 +41,10 @@ class Ring {
     FP4_DEVICE uint32_t stage() const {
         return dynamic_shared() + index * stage_bytes;
     }
+    // At the place in this stage that `address` has in the block's first.
+    FP4_DEVICE PanelCursor cursor(uint32_t address) const {
+        return PanelCursor::at(address, index, stage_bytes);
+    }
     FP4_DEVICE Barrier full() const {
         return full_of(index);
     }
@@ -163,6 +167,7 @@ template <class Problem, bool WAITS, class AnyRing, class Operands, class Sum, i
 FP4_DEVICE void consume(const Call &call, const Place &place, AnyRing &ring,
                         const Operands &operands, Sum (&sums)[TILES][4]) {
     StagedWeights<Problem> weights(call, place);
+    uint32_t panels = panels_in(call, dynamic_shared());
     Barrier previous = ring.free();
     bool started = false;
     pin(sums);
@@ -171,7 +176,7 @@ FP4_DEVICE void consume(const Call &call, const Place &place, AnyRing &ring,
         ring.await_full();
         Piece halves[2] = {weights.read(ring.stage(), step, 0),
                            weights.read(ring.stage(), step, 1)};
-        multiply_panels<WAITS>(operands, halves, panels_in(call, ring.stage()), sums, [&] {
+        multiply_panels<WAITS>(operands, halves, ring.cursor(panels), sums, [&] {
             if (!WAITS)
                 ring.release_if(previous, started);
         });

@@ -10,6 +10,9 @@ namespace fp4 {
 template <class Format>
 struct WideOperands {
     static constexpr int PAIRS = 4;
+    // Of a batch that stays in flight. NVFP4's scales take longer to decode, and more must cover
+    // that.
+    static constexpr int FLYING_PAIRS = Format::FORMAT == FP4_NVFP4 ? 2 : 1;
 
     FP4_DEVICE OperandPair pair(const Piece (&halves)[2], int index) const {
         return widen_tile<Format>(halves, index);
@@ -19,10 +22,9 @@ struct WideOperands {
 // Unless it WAITS, its last instructions are still in flight on return. `earlier_done` is called
 // once those of earlier steps have ended.
 template <bool WAITS, class Operands, class Sum, int TILES, class Notice>
-FP4_DEVICE void multiply_panels(const Operands &operands, const Piece (&halves)[2], uint32_t start,
-                                Sum (&sums)[TILES][4], Notice earlier_done) {
-    constexpr int BATCH = WAITS ? 2 : 1;
-    PanelCursor panels = PanelCursor::at(start);
+FP4_DEVICE void multiply_panels(const Operands &operands, const Piece (&halves)[2],
+                                PanelCursor panels, Sum (&sums)[TILES][4], Notice earlier_done) {
+    constexpr int BATCH = WAITS ? 2 : Operands::FLYING_PAIRS;
 #pragma unroll
     for (int first = 0; first < Operands::PAIRS; first += BATCH) {
         OperandPair left[BATCH];

@@ -154,20 +154,19 @@ FP4_DEVICE int panel_offset(int row, int chunk) {
     return row * PANEL_ROW_BYTES + (chunk ^ (row & 7)) * 16;
 }
 
-// Where an instruction's 32 bytes of each row start. It counts in 16 bytes.
+// Where an instruction's 32 bytes of each row start. The descriptor's low bits count in 16 bytes.
+// Moving all 64 bits takes one instruction, where joining two halves would take three.
 struct PanelCursor {
-    uint32_t start;
+    uint64_t descriptor;
 
-    static FP4_DEVICE PanelCursor at(uint32_t address) { return {(address & 0x3FFFF) / 16}; }
-    FP4_DEVICE PanelCursor operator+(int bytes) const { return {start + bytes / 16}; }
-
-    FP4_DEVICE uint64_t descriptor() const {
-        constexpr uint32_t SWIZZLE_128 = 1U << 30;
-        constexpr uint32_t EIGHT_ROWS = 8 * PANEL_ROW_BYTES / 16;
-        uint64_t bits;
-        asm("mov.b64 %0, {%1, %2};" : "=l"(bits) : "r"(start), "r"(SWIZZLE_128 | EIGHT_ROWS));
-        return bits;
+    // At `address` plus `index` times `stride`. Given apart, only the product is left to a loop.
+    static FP4_DEVICE PanelCursor at(uint32_t address, uint32_t index = 0, uint32_t stride = 0) {
+        constexpr uint64_t SWIZZLE_128 = 1U << 30;
+        constexpr uint64_t EIGHT_ROWS = 8 * PANEL_ROW_BYTES / 16;
+        return {(SWIZZLE_128 | EIGHT_ROWS) << 32 |
+                ((address & 0x3FFFF) / 16 + index * (stride / 16))};
     }
+    FP4_DEVICE PanelCursor operator+(uint32_t bytes) const { return {descriptor + bytes / 16}; }
 };
 
 // Before wgmma reads registers that ordinary instructions wrote.
@@ -223,7 +222,7 @@ FP4_DEVICE void pin(Sum (&sums)[TILES][4]) {
                      "{" FP4_NAMES_##TILES "}, " INPUTS ", 1, 1, 1, 0;"                            \
                      : FP4_SUMS_##TILES("+f", 0)                                                   \
                      : "r"(left.x), "r"(left.y), "r"(left.z), "r"(left.w),                         \
-                       "l"(right.descriptor()));                                                   \
+                       "l"(right.descriptor));                                                   \
     }
 FP4_WGMMA_BF16(2, 16, "{%8, %9, %10, %11}, %12")
 FP4_WGMMA_BF16(4, 32, "{%16, %17, %18, %19}, %20")
@@ -238,7 +237,7 @@ FP4_WGMMA_BF16(16, 128, "{%64, %65, %66, %67}, %68")
                      "{" FP4_NAMES_##TILES "}, " INPUTS ", 1;"                                     \
                      : FP4_SUMS_##TILES("+r", 0)                                                   \
                      : "r"(left.x), "r"(left.y), "r"(left.z), "r"(left.w),                         \
-                       "l"(right.descriptor()));                                                   \
+                       "l"(right.descriptor));                                                   \
     }
 FP4_WGMMA_INT8(8, 64, "{%32, %33, %34, %35}, %36")
 FP4_WGMMA_INT8(12, 96, "{%48, %49, %50, %51}, %52")
@@ -249,7 +248,7 @@ FP4_DEVICE void wgmma(int (&sums)[32][4], PanelCursor left, PanelCursor right) {
     asm volatile("wgmma.mma_async.sync.aligned.m64n256k32.s32.s8.s8 "
                  "{" FP4_NAMES_32 "}, %128, %129, 1;"
                  : FP4_SUMS_32("+r", 0)
-                 : "l"(left.descriptor()), "l"(right.descriptor()));
+                 : "l"(left.descriptor), "l"(right.descriptor));
 }
 // clang-format on
 

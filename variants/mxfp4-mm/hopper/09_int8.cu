@@ -52,7 +52,7 @@ __global__ void __launch_bounds__(WIDEN_THREADS)
 }
 
 struct FoldedOperands {
-    static constexpr int PAIRS = 2;
+    static constexpr int PAIRS = 2, FLYING_PAIRS = 1;
     uint32_t top_scales[2];
 
     FP4_DEVICE OperandPair pair(const Piece (&halves)[2], int index) const {

@@ -44,8 +44,8 @@ __global__ void __launch_bounds__(THREADS) multiply(const __grid_constant__ Call
             fetch_panels(call, place, step + 1);
         auto present = next;
         next = weights.next();
-        multiply_panels<true>(WideOperands<Nv>{}, present.halves[0], buffer_of(step),
-                              sums.values[0], [] {});
+        multiply_panels<true>(WideOperands<Nv>{}, present.halves[0],
+                              PanelCursor::at(buffer_of(step)), sums.values[0], [] {});
     }
     pin(sums.values[0]);
     sums.each(place, Output<NvDual>(call, place));
