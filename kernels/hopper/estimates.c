@@ -103,6 +103,9 @@ double fp4_pipeline_clocks(const fp4_plan *plan, const fp4_tiling *tiling, int f
     double groups = tiling->col_warps * tiling->warp_parts / 4.0;
     double a_values = (double)s.l * (double)s.m * (double)s.k / plan->device->units;
     double start = 3000 + 0.16 * a_values + 5400 * folds + 87 * tiling->early_steps * groups;
+    /* With many tokens the loop hides the loads anyway, and A has to share memory with them. */
+    if (tiling->prefetched_codes)
+        start += 7 * (double)(s.l * s.m) - 900;
     double rounds = unit.waves * tiling->part_steps;
     if (tiling->dealt_tiles) {
         int64_t whole = fp4_tiles(plan, tiling->tokens, tiling->cols) / s.l - tiling->dealt_tiles;
@@ -114,7 +117,7 @@ double fp4_pipeline_clocks(const fp4_plan *plan, const fp4_tiling *tiling, int f
 
     double storing = (fp4_products(plan) == 2 ? 0.35 : 0.1) / tiling->block_parts;
     double adding = tiling->warp_parts * tiling->block_parts > 1 ? 0.16 * tiling->warp_parts : 0;
-    double ending = 1100 + 1300 * tiling->clustered +
+    double ending = 1100 + (1300 + 1200 * tiling->inbox_reuses) * tiling->clustered +
                     unit.together * tiling->tokens * 16 * tiling->col_warps * (storing + adding);
     /* A persistent block hides a good part of every ending but its last. */
     double endings = tiling->blocks ? 0.6 + 0.5 * unit.waves : unit.waves;

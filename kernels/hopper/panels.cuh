@@ -70,10 +70,30 @@ FP4_DEVICE void widen_block(const Call &call, int step_group, int token_group, i
     }
 }
 
+// Into L2, by all the warps of the grid in turn.
+FP4_DEVICE void prefetch_together(const uint8_t *start, int bytes) {
+    constexpr int TURN_BYTES = 4096;
+    int blocks = int(gridDim.x * gridDim.y * gridDim.z);
+    int block = int((blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x);
+    int turns = (bytes + TURN_BYTES - 1) / TURN_BYTES;
+#pragma unroll 1
+    for (int64_t turn = int64_t(warp_index()) * blocks + block; turn < turns;
+         turn += int64_t(WIDEN_THREADS / WARP) * blocks)
+        if (elected())
+            prefetch_bulk(start + turn * TURN_BYTES,
+                          min(TURN_BYTES, bytes - int(turn) * TURN_BYTES));
+}
+
 template <class Format, int STEPS>
 __global__ void __launch_bounds__(WIDEN_THREADS)
     widen_to_panels(const __grid_constant__ Call call) {
     let_successor_start();
+    if (call.tiling.prefetched_codes) {
+        const fp4_operand &b = call.args.b[0];
+        prefetch_together(b.shuffled_scales, call.tiling.prefetched_scales);
+        prefetch_together(Format::FORMAT == FP4_MXFP4 ? b.shuffled_data : b.data,
+                          call.tiling.prefetched_codes);
+    }
     widen_block<Format, STEPS>(call, int(blockIdx.x), int(blockIdx.y), int(blockIdx.z));
     if (call.flags && (blockIdx.x | blockIdx.y | blockIdx.z) == 0)
         for (int i = int(threadIdx.x); i < call.l * call.tiling.blocks * call.tiling.col_warps;

@@ -74,8 +74,8 @@ static inline int fp4_blocked_tiles(int cols) {
      {1, 2, 3, 4}}
 
 #define FP4_RING_PARAMETERS                                                                        \
-    {"stages", "steps of 128 values in a ring", FP4_BY_SHAPE, 5, {2, 3, 4, 6, 8}},                 \
-    {"early", "stages whose weights are fetched before A is ready", FP4_BY_SHAPE, 3, {1, 2, 8}}
+    {"stages", "steps of 128 values in a ring", FP4_BY_SHAPE, 6, {2, 3, 4, 5, 6, 8}},              \
+    {"early", "stages whose weights are fetched before A is ready", FP4_BY_SHAPE, 4, {1, 2, 4, 8}}
 
 #define FP4_BLOCK_PARAMETERS                                                                       \
     FP4_ACROSS_PARAMETER,                                                                          \
@@ -115,6 +115,8 @@ fp4_status fp4_plan_short(fp4_plan *plan, fp4_config *config, fp4_error *error);
 fp4_status fp4_plan_decode(fp4_plan *plan, fp4_config *config, fp4_error *error);
 fp4_status fp4_plan_preloaded(fp4_plan *plan, fp4_config *config, fp4_error *error);
 fp4_status fp4_plan_wgmma(fp4_plan *plan, fp4_config *config, fp4_error *error);
+fp4_status fp4_plan_prefetched(fp4_plan *plan, fp4_config *config,
+                               fp4_error *error); /* one product */
 fp4_status fp4_plan_multicast(fp4_plan *plan, fp4_config *config, fp4_error *error);
 fp4_status fp4_plan_persistent(fp4_plan *plan, fp4_config *config,
                                fp4_error *error); /* or staggered */

@@ -3,13 +3,14 @@
 #include "kernels/hopper/fold.h"
 #include "kernels/hopper/schedule.h"
 #include "kernels/hopper/search.h"
+#include "reference/layouts.h"
 
 enum { WIDE_STEP_BYTES = 2 * FP4_STEP, MOST_IN_CLUSTER = 8 };
 
 /* Every choice of any of them, named as the parameters are. */
 typedef struct pipeline {
     int tokens, across, along, split, stages, early, alone, overlap;
-    int share, folds, persists, deal, lag;
+    int share, folds, persists, deal, lag, prefetches;
 } pipeline;
 
 /* Shared memory holds the rings, the inbox and `tail_bytes`. Where that is too much, the inbox
@@ -29,6 +30,24 @@ static void lay_out_rings(const fp4_plan *plan, fp4_tiling *tiling, int tail_byt
     tiling->inbox_offset = tiling->inbox_reuses ? 0 : rings;
     int64_t bytes = fp4_max(rings, tiling->inbox_offset + inbox) + tail_bytes;
     tiling->shared_bytes = (int)fp4_max(bytes, alone ? half + 1024 : 0);
+}
+
+/* L2 holds the previous call's weights too, and keeps a copy in both of its halves. Without overlap
+ * nothing is prefetched, since the loads of A would queue behind it. */
+static fp4_status plan_prefetch(const fp4_plan *plan, fp4_tiling *tiling, fp4_error *error) {
+    fp4_shape s = plan->task.shape;
+    fp4_format format = fp4_problem_describe(plan->task.problem)->format;
+    int64_t codes = s.l * s.n * s.k / 2, scales = 0, most = plan->device->cache_bytes / 5;
+    FP4_TRY(fp4_layout_bytes(format == FP4_MXFP4 ? FP4_AITER_SCALES : FP4_BLOCKED,
+                             (fp4_extent){s.n, s.k / fp4_block_size(format), s.l}, &scales, error));
+    if (codes + scales > most)
+        return fp4_fail(error, FP4_UNSUPPORTED, "needs weights of up to a fifth of L2, %d KiB",
+                        (int)(most / 1024));
+    if (plan->task.constant_weights && tiling->overlap != FP4_NO_OVERLAP) {
+        tiling->prefetched_codes = (int)codes;
+        tiling->prefetched_scales = (int)scales;
+    }
+    return FP4_OK;
 }
 
 static fp4_status plan_pipeline(fp4_plan *plan, pipeline wish, fp4_error *error) {
@@ -56,6 +75,8 @@ static fp4_status plan_pipeline(fp4_plan *plan, pipeline wish, fp4_error *error)
         return fp4_fail(error, FP4_UNSUPPORTED, "needs more stages than steps of lag");
     if (wish.persists)
         FP4_TRY(fp4_schedule(plan, wish.deal, &tiling, error));
+    if (wish.prefetches)
+        FP4_TRY(plan_prefetch(plan, &tiling, error));
 
     lay_out_rings(plan, &tiling, FP4_BARRIER_BYTES + wish.folds * FP4_FOLD_SHARED_BYTES,
                   wish.alone);
@@ -84,6 +105,16 @@ static fp4_status plan_wgmma(fp4_plan *plan, const int *values, fp4_error *error
 
 fp4_status fp4_plan_wgmma(fp4_plan *plan, fp4_config *config, fp4_error *error) {
     return fp4_plan_fastest(plan, config, plan_wgmma, error);
+}
+
+static fp4_status plan_prefetched(fp4_plan *plan, const int *values, fp4_error *error) {
+    pipeline wish = wish_of(values);
+    wish.prefetches = 1;
+    return plan_pipeline(plan, wish, error);
+}
+
+fp4_status fp4_plan_prefetched(fp4_plan *plan, fp4_config *config, fp4_error *error) {
+    return fp4_plan_fastest(plan, config, plan_prefetched, error);
 }
 
 static fp4_status plan_one_tile(fp4_plan *plan, const int *values, fp4_error *error) {

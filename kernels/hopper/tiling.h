@@ -31,6 +31,9 @@ typedef struct fp4_tiling {
     int stage_bytes, weight_bytes;
     int sharers; /* blocks of a cluster that share the loads of A, or 0 */
 
+    /* Bytes of the weights that the kernel which widens A brings into L2. */
+    int prefetched_codes, prefetched_scales;
+
     /* Of the persistent kernel. K of the first `dealt_tiles` is dealt to the blocks, `run_steps` to
      * each, and the rest are taken whole. */
     int blocks, dealt_tiles, run_steps;

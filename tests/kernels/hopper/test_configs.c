@@ -43,6 +43,12 @@ Test(hopper_configs, of_the_preloading_kernel) {
                      "--config along=1,2,4 --config split=2,5,8 --config window=1,8");
 }
 
+Test(hopper_configs, of_rings_of_every_depth) {
+    expect_bit_exact("*/hopper/*prefetched",
+                     "--shape 19x272x2880 --config across=2 --config along=1,2 --config split=1,2 "
+                     "--config stages=2,3,4,5,6,8 --config early=1,4");
+}
+
 Test(hopper_configs, of_clusters_that_multicast) {
     expect_bit_exact(
         "*/hopper/*multicast",

@@ -12,6 +12,7 @@ static fp4_device card(const char *name, int architecture, int units, int shared
     fp4_device device = {.runtime = fp4_runtime_find("hopper"),
                          .architecture = architecture,
                          .units = units,
+                         .cache_bytes = 50 << 20,
                          .shared_bytes = (int64_t)shared_kib << 10};
     (void)snprintf(device.name, sizeof device.name, "%s", name);
     return device;
@@ -104,6 +105,30 @@ Test(hopper_plans, overlap_only_when_asked_and_the_weights_are_constant) {
     cr_expect_not(plan.overlaps);
 }
 
+static fp4_tiling prefetching(fp4_task task, const char *settings) {
+    fp4_device device = card("untuned", 90, 132, 227);
+    fp4_plan plan;
+    const char *step = task.problem == FP4_MXFP4_MM ? "14_prefetched" : "04_prefetched";
+    FP4_REQUIRE_OK(plan_step(&device, step, task, settings, &plan, &error));
+    return fp4_tiling_of(&plan);
+}
+
+Test(hopper_plans, prefetch_all_the_weights_and_their_padded_scales) {
+    fp4_tiling mx = prefetching(task_of(FP4_MXFP4_MM, (fp4_shape){8, 272, 576, 1}), "");
+    cr_expect_eq(mx.prefetched_codes, 272 * 288);
+    cr_expect_eq(mx.prefetched_scales, 512 * 24);
+    fp4_tiling nv = prefetching(task_of(FP4_NVFP4_GEMM, (fp4_shape){8, 144, 320, 3}), "");
+    cr_expect_eq(nv.prefetched_codes, 3 * 144 * 160);
+    cr_expect_eq(nv.prefetched_scales, 3 * 256 * 20);
+}
+
+Test(hopper_plans, prefetch_nothing_unless_the_call_overlaps) {
+    fp4_task task = task_of(FP4_MXFP4_MM, (fp4_shape){64, 7168, 2048, 1});
+    cr_expect_eq(prefetching(task, "overlap=0").prefetched_codes, 0);
+    task.constant_weights = 0;
+    cr_expect_eq(prefetching(task, "").prefetched_codes, 0);
+}
+
 Test(hopper_plans, decline_with_the_reason) {
     static const struct {
         const char *step, *settings, *words;
@@ -119,6 +144,7 @@ Test(hopper_plans, decline_with_the_reason) {
         {"12_preloaded", "wide=3 across=1", "sixteens", {16, 64, 4096, 1}},
         {"12_preloaded", "wide=2 across=1 along=4", "too few steps", {16, 64, 128, 1}},
         {"13_stream_k", "", "32 bits", {16, 16, FP4_MAX_DIMENSION, 1}},
+        {"14_prefetched", "", "a fifth of L2, 10240 KiB", {16, 8192, 4096, 1}},
         {"09_int8", "", "int32", {16, 16, FP4_FOLD_MOST_K + 64, 1}},
     };
     fp4_device device = card("untuned", 90, 132, 227);

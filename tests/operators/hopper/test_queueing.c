@@ -51,6 +51,7 @@ static fp4_device h100 = {&noting,
                           .name = "NVIDIA H100 80GB HBM3",
                           .architecture = 90,
                           .units = 132,
+                          .cache_bytes = 50 << 20,
                           .shared_bytes = 227 << 10};
 
 static fp4_operator planned(fp4_device *device, fp4_problem problem, fp4_shape shape, int constant,
