@@ -149,6 +149,8 @@ __global__ void __maxnreg__(FP4_DECODE_REGISTERS(ROWS)) decode(const __grid_cons
         multiply(present);
         if (step + 1 == place.end_step)
             break;
+        if (step + 2 == place.end_step) // before the last step, at the latest
+            let_successor_start();
         present = weights.next();
         multiply(next);
     }
