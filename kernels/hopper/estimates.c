@@ -1,5 +1,7 @@
-/* The constants are a least-squares fit to the logarithms of the `stream` times of several thousand
- * configurations, on some 60 shapes, on an H200. */
+/* The constants are fitted to the logarithms of the `stream` times of several thousand
+ * configurations. The decoding kernel's are from 47 shapes on an H100, and also minimize what its
+ * choice loses against the best. The rest are from 60 shapes on an H200, and a last factor brings
+ * each estimate to the H100's times. */
 #include "kernels/hopper/estimates.h"
 
 #include <math.h>
@@ -9,14 +11,14 @@
 /* The larger, but more than either where they are close: two limits that are both near slow each
  * other down. */
 static double slower(double a, double b) {
-    return sqrt(hypot(a * a, b * b));
+    return sqrt(sqrt(a * a * a * a + b * b * b * b));
 }
 
 /* A cluster stays within a group of about 16 units, and a card's last group is smaller. */
 static int64_t usable_units(const fp4_device *device, int cluster) {
     if (cluster <= 2)
         return device->units;
-    int64_t clusters = (int64_t)(device->units / 16 - 1) * (16 / cluster) + 12 / cluster;
+    int64_t clusters = (int64_t)(device->units / 16 - 1) * (16 / cluster) + 9 / cluster;
     return fp4_max(clusters, 1) * cluster;
 }
 
@@ -52,31 +54,39 @@ double fp4_resident_clocks(const fp4_plan *plan, const fp4_tiling *tiling) {
     double quantizing = 19 * unit.together * tokens * tiling->warp_parts;
     double steps = unit.waves * tiling->part_steps * (quantizing + 1500);
     double warps_per_scheduler = unit.together * ceil(tiling->col_warps * tiling->warp_parts / 4.0);
-    return 2500 + slower(steps, weight_bytes(plan) / 11) +
-           unit.waves * (240 * warps_per_scheduler + 960 * tiling->clustered);
+    return 1.1 * (2500 + slower(steps, weight_bytes(plan) / 11) +
+                  unit.waves * (240 * warps_per_scheduler + 960 * tiling->clustered));
 }
 
 double fp4_short_clocks(const fp4_plan *plan, const fp4_tiling *tiling) {
     double blocks =
         (double)fp4_divide_up(fp4_tiles(plan, tiling->tokens, tiling->cols), plan->device->units);
     double block = 25.5 * tiling->cols + 31 * tiling->tokens + 127 * tiling->col_warps;
-    return 1440 + blocks * block + 42.0 * tiling->tokens / tiling->col_warps;
+    return 1.1 * (1440 + blocks * block + 42.0 * tiling->tokens / tiling->col_warps);
 }
 
 double fp4_decode_clocks(const fp4_plan *plan, const fp4_tiling *tiling) {
     int products = fp4_products(plan), warps = tiling->col_warps * tiling->warp_parts;
     int wide = tiling->cols * products / (16 * tiling->col_warps);
     occupancy unit = occupy(plan, tiling, FP4_DECODE_REGISTERS(wide));
-    double step = slower(ceil(unit.together * warps / 4) * wide * (160 + 10 * tiling->tokens), 830);
+    int is_nv = plan->task.problem != FP4_MXFP4_MM;
+    double issuing = ceil(unit.together * warps / 4) * wide * (25 + 15 * tiling->tokens);
+    double streaming = weight_bytes(plan) / (is_nv ? 10.7 : 14.1);
+    double loop = hypot(unit.waves * tiling->part_steps * slower(issuing, 940), streaming);
+
+    /* Small weights can all be in L2 before A comes. Otherwise A tends to queue behind them. */
+    int is_small = weight_bytes(plan) * plan->device->units <= (double)fp4_prefetch_limit(plan);
+    int is_cached = is_small && unit.has_room_for_all && wide == 1 &&
+                    tiling->early_steps == tiling->part_steps - 1;
+    double early_step =
+        (is_nv ? 0 : 0.27 * streaming / tiling->part_steps) + 120 * wide * unit.has_room;
+
     double slice_bytes = tiling->inbox_offset;
-    double filling =
-        0.037 * unit.together * slice_bytes + 1550 * ceil(slice_bytes / (3072 * warps));
-    double adding = 480 * tiling->clustered + 0.056 * fp4_inbox_bytes(tiling, products);
-    double early = unit.has_room_for_all ? (1.0 + tiling->early_steps) / tiling->part_steps : 0;
-    double prefetching = (plan->task.problem == FP4_MXFP4_MM ? 8 : 25) * unit.together * warps *
-                         wide * tiling->early_steps;
-    return 880 + 1170 * (1 - early) + prefetching + unit.waves * (filling + adding) +
-           slower(unit.waves * tiling->part_steps * step, weight_bytes(plan) / 14.7);
+    double filling = 0.038 * unit.together * slice_bytes + 570 * ceil(slice_bytes / (3072 * warps));
+    double ending =
+        580 * tiling->clustered + (75 * unit.together + 39 * is_nv) * warps + 1690 * (wide - 1);
+    return 1260 + tiling->early_steps * early_step + unit.waves * (filling + ending) +
+           loop * (is_cached ? 0.735 : 1);
 }
 
 double fp4_preloaded_clocks(const fp4_plan *plan, const fp4_tiling *tiling) {
@@ -103,9 +113,9 @@ double fp4_pipeline_clocks(const fp4_plan *plan, const fp4_tiling *tiling, int f
     double groups = tiling->col_warps * tiling->warp_parts / 4.0;
     double a_values = (double)s.l * (double)s.m * (double)s.k / plan->device->units;
     double start = 3000 + 0.16 * a_values + 5400 * folds + 87 * tiling->early_steps * groups;
-    /* With many tokens the loop hides the loads anyway, and A has to share memory with them. */
+    /* With many tokens the loop hides the loads anyway. Blocks that share a unit tend to lose. */
     if (tiling->prefetched_codes)
-        start += 7 * (double)(s.l * s.m) - 900;
+        start += 3.5 * (double)(s.l * s.m) + (unit.has_room || unit.together > 1 ? 500 : -500);
     double rounds = unit.waves * tiling->part_steps;
     if (tiling->dealt_tiles) {
         int64_t whole = fp4_tiles(plan, tiling->tokens, tiling->cols) / s.l - tiling->dealt_tiles;
@@ -117,11 +127,12 @@ double fp4_pipeline_clocks(const fp4_plan *plan, const fp4_tiling *tiling, int f
 
     double storing = (fp4_products(plan) == 2 ? 0.35 : 0.1) / tiling->block_parts;
     double adding = tiling->warp_parts * tiling->block_parts > 1 ? 0.16 * tiling->warp_parts : 0;
-    double ending = 1100 + (1300 + 1200 * tiling->inbox_reuses) * tiling->clustered +
+    double ending = 1100 + (1300 + 600 * tiling->inbox_reuses) * tiling->clustered +
                     unit.together * tiling->tokens * 16 * tiling->col_warps * (storing + adding);
     /* A persistent block hides a good part of every ending but its last. */
     double endings = tiling->blocks ? 0.6 + 0.5 * unit.waves : unit.waves;
     /* Data that does not fold pays for the attempt, so folding has to win clearly. */
-    return (start + slower(steps, weight_bytes(plan) / 15) + endings * ending) *
-           (unit.has_room ? 1.04 : 1) * (folds ? 1.1 : 1);
+    return (start + slower(steps, weight_bytes(plan) / 13.8) + endings * ending) *
+           (unit.has_room ? 1.04 : 1) * (folds ? 1.1 : 1) *
+           (plan->task.problem == FP4_MXFP4_MM ? 1.09 : 1.17);
 }

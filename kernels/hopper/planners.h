@@ -35,6 +35,12 @@ static inline int fp4_blocked_tiles(int cols) {
     return 128 % cols == 0 ? 1 : 2;
 }
 
+/* The most bytes of weights that are worth bringing into L2 whole. It holds the previous call's
+ * too, and keeps a copy in both of its halves. */
+static inline int64_t fp4_prefetch_limit(const fp4_plan *plan) {
+    return plan->device->cache_bytes / 5;
+}
+
 // clang-format off
 #define FP4_SPLIT_PARAMETER                                                                        \
     {"split", "blocks of a cluster, which share K", FP4_BY_SHAPE, 8, {1, 2, 3, 4, 5, 6, 7, 8}}
@@ -75,7 +81,7 @@ static inline int fp4_blocked_tiles(int cols) {
 
 #define FP4_RING_PARAMETERS                                                                        \
     {"stages", "steps of 128 values in a ring", FP4_BY_SHAPE, 6, {2, 3, 4, 5, 6, 8}},              \
-    {"early", "stages whose weights are fetched before A is ready", FP4_BY_SHAPE, 4, {1, 2, 4, 8}}
+    {"early", "stages whose weights are fetched before A is ready", 1, 4, {1, 2, 4, 8}}
 
 #define FP4_BLOCK_PARAMETERS                                                                       \
     FP4_ACROSS_PARAMETER,                                                                          \

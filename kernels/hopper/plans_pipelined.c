@@ -32,12 +32,11 @@ static void lay_out_rings(const fp4_plan *plan, fp4_tiling *tiling, int tail_byt
     tiling->shared_bytes = (int)fp4_max(bytes, alone ? half + 1024 : 0);
 }
 
-/* L2 holds the previous call's weights too, and keeps a copy in both of its halves. Without overlap
- * nothing is prefetched, since the loads of A would queue behind it. */
+/* Without overlap nothing is prefetched, since the loads of A would queue behind it. */
 static fp4_status plan_prefetch(const fp4_plan *plan, fp4_tiling *tiling, fp4_error *error) {
     fp4_shape s = plan->task.shape;
     fp4_format format = fp4_problem_describe(plan->task.problem)->format;
-    int64_t codes = s.l * s.n * s.k / 2, scales = 0, most = plan->device->cache_bytes / 5;
+    int64_t codes = s.l * s.n * s.k / 2, scales = 0, most = fp4_prefetch_limit(plan);
     FP4_TRY(fp4_layout_bytes(format == FP4_MXFP4 ? FP4_AITER_SCALES : FP4_BLOCKED,
                              (fp4_extent){s.n, s.k / fp4_block_size(format), s.l}, &scales, error));
     if (codes + scales > most)

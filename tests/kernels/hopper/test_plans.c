@@ -82,6 +82,24 @@ Test(hopper_plans, of_every_committed_tuning_entry_still_exist) {
     fp4_tuning_free(&table);
 }
 
+Test(hopper_plans, by_rule_take_the_step_that_is_made_for_the_shape) {
+    static const struct {
+        fp4_shape shape;
+        const char *step;
+    } cases[] = {
+        {{4, 2880, 512, 1}, "10_short"},       {{1, 8192, 8192, 1}, "11_decode"},
+        {{16, 2112, 7168, 1}, "12_preloaded"}, {{64, 7168, 2048, 1}, "14_prefetched"},
+        {{32, 8192, 8192, 1}, "08_wgmma"},     {{4096, 4096, 4096, 1}, "09_int8"},
+    };
+    fp4_device device = card("untuned", 90, 132, 227);
+    for (int i = 0; i < FP4_COUNT(cases); i++) {
+        fp4_plan plan;
+        FP4_REQUIRE_OK(
+            plan_step(&device, "auto", task_of(FP4_MXFP4_MM, cases[i].shape), "", &plan, &error));
+        cr_expect_str_eq(strrchr(plan.variant->name, '/') + 1, cases[i].step);
+    }
+}
+
 Test(hopper_plans, before_sm_90_use_mma_sync_without_overlap_and_an_unconfirmed_model) {
     fp4_device device = card("A100", 80, 108, 163);
     fp4_task task = task_of(FP4_MXFP4_MM, (fp4_shape){64, 4096, 4096, 1});
