@@ -4,6 +4,9 @@
 
 #include "reference/fp4lab.h"
 
+#include "kernels/linear.h"
+#include "kernels/moe.h"
+#include "kernels/packed.h"
 #include "kernels/problem.h"
 #include "kernels/runtime.h"
 #include "kernels/variant.h"

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "reference/blocks.h"
+#include "reference/float_mode.h"
 #include "reference/tensor_core.h"
 #include "reference/tensor_step.h"
 
@@ -52,6 +53,7 @@ static inline float step(float sum, const term *terms) {
 }
 
 float fp4_blackwell_dot(const fp4_matrix *a, int64_t row, const fp4_matrix *b, int64_t col) {
+    FP4_DEFAULT_FLOAT_MODE;
     float sum = 0;
     for (int64_t k = 0; k < a->cols;) {
         term terms[GROUPS] = {{0}};
@@ -82,6 +84,7 @@ static void unpack(const fp4_matrix *matrix, int64_t row, const double *scales, 
 }
 
 void fp4_blackwell_multiply(const fp4_matrix *a, const fp4_matrix *b, float *sums) {
+    FP4_DEFAULT_FLOAT_MODE;
     const double *scales = fp4_scale_table(a->format);
     unpacked x, ys[MAX_COLS];
     for (int64_t col = 0; col < b->rows; col++)

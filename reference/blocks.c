@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "reference/rounding.h"
+
 const int8_t fp4_doubled_codes[16] = {0, 1, 2, 3, 4, 6, 8, 12, 0, -1, -2, -3, -4, -6, -8, -12};
 
 #define DOUBLINGS(x) (x), (x)*2, (x)*4, (x)*8, (x)*16, (x)*32, (x)*64
@@ -28,4 +30,13 @@ static const double e4m3[256] = {E4M3_SIDE(0x1p-9), E4M3_SIDE(-0x1p-9)};
 
 const double *fp4_scale_table(fp4_format format) {
     return format == FP4_MXFP4 ? e8m0 : e4m3;
+}
+
+void fp4_floats_values(const fp4_floats *floats, int64_t first, int64_t count, float *values) {
+    if (floats->type == FP4_BF16)
+        for (int64_t i = 0; i < count; i++)
+            values[i] = fp4_bits_float(fp4_load_bits(FP4_BF16, floats->values, first + i) << 16);
+    else
+        for (int64_t i = 0; i < count; i++)
+            values[i] = fp4_load(floats->type, floats->values, first + i);
 }

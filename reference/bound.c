@@ -2,13 +2,14 @@
 
 #include <stdlib.h>
 
-#include "reference/blocks.h"
 #include "reference/estimate.h"
+#include "reference/float_mode.h"
 #include "reference/gemm.h"
-#include "reference/parallel.h"
+#include "reference/patches.h"
 #include "reference/ranges.h"
-#include "reference/sizes.h"
 #include "reference/tiles.h"
+#include "support/parallel.h"
+#include "support/sizes.h"
 
 typedef struct bounding {
     const fp4_product *product;
@@ -18,31 +19,13 @@ typedef struct bounding {
     fp4_interval *bounds;
 } bounding;
 
-/* Infinite for a row of zeros. */
-static double row_step(const fp4_matrix *matrix, int64_t row) {
-    const double *scale_values = fp4_scale_table(matrix->format);
-    const uint8_t *codes = fp4_row_codes(matrix, row), *scales = fp4_row_scales(matrix, row);
-    int64_t bytes = fp4_block_size(matrix->format) / 2;
-    double step = INFINITY;
-    for (int64_t block = 0; block < fp4_row_blocks(matrix); block++) {
-        double scale = fabs(scale_values[scales[block]]);
-        if (!(scale > 0) || fp4_lowest_bit(scale) / 2 >= step)
-            continue;
-        int used = 0;
-        for (int64_t i = block * bytes; i < (block + 1) * bytes; i++)
-            used |= fp4_doubled_codes[codes[i] & 7] | fp4_doubled_codes[codes[i] >> 4 & 7];
-        if (used)
-            step = fmin(step, fp4_lowest_bit(scale) / 2 * (used & -used));
-    }
-    return step;
-}
-
 static void find_steps(void *context, int64_t first, int64_t end, int worker) {
     (void)worker;
     const bounding *job = context;
     for (int i = 0; i < 3 && job->operands[i]; i++)
         for (int64_t row = first; row < fp4_min(end, job->operands[i]->rows); row++)
-            job->steps[i][row] = row_step(job->operands[i], row);
+            job->steps[i][row] =
+                fp4_operand_step((fp4_row_source){.matrix = job->operands[i]}, row);
 }
 
 /* The f64 sums are exact wherever f32 is, and elsewhere off by under 2^-33 of the bound. */
@@ -58,7 +41,7 @@ static void sum_ranges(const bounding *job, const fp4_tile *tile, const fp4_tile
     }
 }
 
-static void bound_tile(void *context, const fp4_tiling *tiling, int64_t index, void *scratch) {
+static void bound_tile(void *context, const fp4_cpu_tiling *tiling, int64_t index, void *scratch) {
     const bounding *job = context;
     const fp4_product *product = job->product;
     const fp4_simd *simd = fp4_simd_best();
@@ -83,6 +66,7 @@ static void bound_tile(void *context, const fp4_tiling *tiling, int64_t index, v
 
 fp4_status fp4_gemm_bounds(const fp4_product *product, fp4_interval *bounds, int threads,
                            fp4_error *error) {
+    FP4_DEFAULT_FLOAT_MODE;
     FP4_TRY(fp4_product_validate(product, error));
     int64_t m = product->a.rows, n = product->b[0].rows;
     double *steps = malloc((size_t)(m + 2 * n + 1) * sizeof *steps);

@@ -4,8 +4,9 @@
 #include <stdlib.h>
 
 #include "reference/blocks.h"
+#include "reference/float_mode.h"
 #include "reference/rounding.h"
-#include "reference/sizes.h"
+#include "support/sizes.h"
 
 double fp4_spread_mean(fp4_spread spread) {
     return spread.count ? spread.total / (double)spread.count : 0;
@@ -120,6 +121,7 @@ static int same_bits(const fp4_floats *expected, const fp4_floats *got, int64_t 
 
 void fp4_comparison_add(fp4_comparison *comparison, const fp4_floats *expected,
                         const fp4_floats *got) {
+    FP4_DEFAULT_FLOAT_MODE;
     int64_t cols = comparison->by_col.length;
     fp4_difference pair = {.row = comparison->count / cols, .col = comparison->count % cols};
     for (int64_t i = 0; i < expected->rows * expected->cols; i++) {
@@ -136,6 +138,7 @@ void fp4_comparison_add(fp4_comparison *comparison, const fp4_floats *expected,
 }
 
 int fp4_floats_fit(const fp4_floats *floats, fp4_dtype type) {
+    FP4_DEFAULT_FLOAT_MODE;
     if (type == floats->type || type == FP4_F64)
         return 1;
     for (int64_t i = 0; i < floats->rows * floats->cols; i++) {

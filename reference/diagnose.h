@@ -3,7 +3,7 @@
 #ifndef FP4_REFERENCE_DIAGNOSE_H
 #define FP4_REFERENCE_DIAGNOSE_H
 
-#include "reference/quantize.h"
+#include "reference/dense.h"
 
 FP4_BEGIN_C
 
@@ -23,7 +23,21 @@ typedef enum fp4_cause {
     FP4_CAUSE_SWAPPED_GATE,
     FP4_CAUSE_TRANSPOSED,
     FP4_CAUSE_UNWRITTEN,
-    FP4_CAUSE_UNKNOWN
+    FP4_CAUSE_UNKNOWN,
+    FP4_CAUSE_CONSTANT_FACTOR,
+    FP4_CAUSE_BIAS,
+    FP4_CAUSE_CODE_DECODE,
+    FP4_CAUSE_CODE_RULE,
+    FP4_CAUSE_ROW_STRIDE,
+    FP4_CAUSE_PADDING,
+    FP4_CAUSE_NARROW_WEIGHTS,
+    FP4_CAUSE_AMBIGUOUS, /* unrelated faults fit equally well */
+    /* Of mixture-of-experts layers. */
+    FP4_CAUSE_GATE_LAYOUT,
+    FP4_CAUSE_ACTIVATION,
+    FP4_CAUSE_ROUTING_WEIGHTS,
+    FP4_CAUSE_WRONG_EXPERT,
+    FP4_CAUSE_MISPLACED
 } fp4_cause;
 
 const char *fp4_cause_name(fp4_cause cause); /* such as "nibble-order" */
@@ -50,6 +64,24 @@ typedef struct fp4_product_case {
 
 fp4_status fp4_diagnose_product(const fp4_product_case *given, int threads,
                                 fp4_diagnosis *diagnosis, fp4_error *error);
+
+/* `got` is in linear->out_type. */
+fp4_status fp4_diagnose_linear(const fp4_linear *linear, const void *got, int threads,
+                               fp4_diagnosis *diagnosis, fp4_error *error);
+
+/* Either of those, with the options that they lack. */
+typedef struct fp4_dense_case {
+    fp4_dense dense;
+    const void *got;
+    /* NULL, or the quantized operands of `dense` and their floats. With fp4_linear_of_product, this
+     * diagnoses an FP4 by FP4 product that has a bias. Its own `got` is not read. */
+    const fp4_product_case *operands;
+    void (*on_progress)(void *context, int64_t faults_tried); /* may be NULL */
+    void *context;
+} fp4_dense_case;
+
+fp4_status fp4_diagnose_dense(const fp4_dense_case *given, int threads, fp4_diagnosis *diagnosis,
+                              fp4_error *error);
 
 /* `expected` is what `recipe` makes of `input`. `got` has its format and size. */
 fp4_status fp4_diagnose_quantizer(const fp4_floats *input, fp4_recipe recipe,

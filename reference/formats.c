@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "reference/float_mode.h"
 #include "reference/rounding.h"
 
 int fp4_block_size(fp4_format format) {
@@ -28,16 +29,22 @@ static float decode_finite(fp4_encoding from, uint32_t bits) {
     return fp4_bits_float(fp4_float_bits(magnitude) | (uint32_t)((bits & from.sign) != 0) << 31);
 }
 
+static uint32_t encode(fp4_encoding to, float value) {
+    FP4_DEFAULT_FLOAT_MODE;
+    volatile uint32_t bits = fp4_encode(to, fp4_pinned(value));
+    return bits;
+}
+
 float fp4_e2m1_value(uint8_t code) {
     return decode_finite(FP4_E2M1_ENCODING, code);
 }
 
 uint8_t fp4_e2m1_round(float value) {
-    return (uint8_t)fp4_encode(FP4_E2M1_ENCODING, value);
+    return (uint8_t)encode(FP4_E2M1_ENCODING, value);
 }
 
 float fp4_e8m0_value(uint8_t byte) {
-    return byte == 255 ? NAN : (float)fp4_power_of_two(byte - 127);
+    return byte == 255 ? NAN : fp4_bits_float(byte ? (uint32_t)byte << 23 : 1U << 22);
 }
 
 float fp4_e4m3_value(uint8_t byte) {
@@ -45,7 +52,7 @@ float fp4_e4m3_value(uint8_t byte) {
 }
 
 uint8_t fp4_e4m3_round(float value) {
-    return (uint8_t)fp4_encode(FP4_E4M3_ENCODING, value);
+    return (uint8_t)encode(FP4_E4M3_ENCODING, value);
 }
 
 float fp4_scale_value(fp4_format format, uint8_t byte) {
@@ -57,7 +64,7 @@ float fp4_bf16_value(uint16_t bits) {
 }
 
 uint16_t fp4_bf16_round(float value) {
-    return (uint16_t)fp4_encode(fp4_dtype_encoding(FP4_BF16), value);
+    return (uint16_t)encode(fp4_dtype_encoding(FP4_BF16), value);
 }
 
 float fp4_f16_value(uint16_t bits) {
@@ -69,7 +76,7 @@ float fp4_f16_value(uint16_t bits) {
 }
 
 uint16_t fp4_f16_round(float value) {
-    return (uint16_t)fp4_encode(fp4_dtype_encoding(FP4_F16), value);
+    return (uint16_t)encode(fp4_dtype_encoding(FP4_F16), value);
 }
 
 float fp4_dtype_value(fp4_dtype type, uint32_t bits) {
@@ -81,13 +88,15 @@ float fp4_dtype_value(fp4_dtype type, uint32_t bits) {
 float fp4_load(fp4_dtype type, const void *array, int64_t index) {
     if (type != FP4_F64)
         return fp4_dtype_value(type, fp4_load_bits(type, array, index));
+    FP4_DEFAULT_FLOAT_MODE;
     double wide;
     memcpy(&wide, (const char *)array + index * 8, sizeof wide);
-    return (float)wide;
+    return fp4_pinned((float)wide);
 }
 
 void fp4_store(fp4_dtype type, void *array, int64_t index, float value) {
-    double wide = value;
+    FP4_DEFAULT_FLOAT_MODE;
+    double wide = fp4_pinned(value);
     if (type == FP4_F64)
         memcpy((char *)array + index * 8, &wide, sizeof wide);
     else

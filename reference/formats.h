@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-#include "reference/status.h"
+#include "support/status.h"
 
 FP4_BEGIN_C
 

@@ -4,11 +4,23 @@
 #include <inttypes.h>
 
 #include "reference/estimate.h"
+#include "reference/float_mode.h"
 #include "reference/rounding.h"
-#include "reference/sizes.h"
 #include "reference/tiles.h"
+#include "support/sizes.h"
 
 #define MAX_K (INT64_C(1) << 39) /* the definition's 64-bit bins hold this many */
+
+fp4_status fp4_output_validate(int64_t m, int64_t n, int64_t k, int64_t most_k, fp4_dtype type,
+                               fp4_error *error) {
+    if (k > most_k || !fp4_size_fits(m, n))
+        return fp4_fail(error, FP4_INVALID, "%" PRId64 "x%" PRId64 "x%" PRId64 " is too large", m,
+                        n, k);
+    if ((unsigned)type > FP4_F32)
+        return fp4_fail(error, FP4_INVALID, "the output is bf16, f16 or f32, not %s",
+                        fp4_dtype_name(type));
+    return FP4_OK;
+}
 
 static fp4_status validate_operand(const char *name, const fp4_matrix *matrix, const fp4_matrix *a,
                                    fp4_error *error) {
@@ -34,13 +46,7 @@ fp4_status fp4_product_validate(const fp4_product *product, fp4_error *error) {
             return fp4_fail(error, FP4_INVALID, "N is %" PRId64 " in B, but %" PRId64 " in B2",
                             b[0].rows, b[1].rows);
     }
-    if (a->cols > MAX_K || !fp4_size_fits(a->rows, b[0].rows))
-        return fp4_fail(error, FP4_INVALID, "%" PRId64 "x%" PRId64 "x%" PRId64 " is too large",
-                        a->rows, b[0].rows, a->cols);
-    if ((unsigned)product->out_type > FP4_F32)
-        return fp4_fail(error, FP4_INVALID, "the output is bf16, f16 or f32, not %s",
-                        fp4_dtype_name(product->out_type));
-    return FP4_OK;
+    return fp4_output_validate(a->rows, b[0].rows, a->cols, MAX_K, product->out_type, error);
 }
 
 /* Applies the tensor scales to a row of sums in place, and returns that row. */
@@ -67,7 +73,7 @@ static void gate_row(double *x, double *x_errors, const double *y, const double 
     }
 }
 
-static void store_row(fp4_dtype type, const uint32_t *bits, int64_t count, void *c, int64_t first) {
+void fp4_store_row(fp4_dtype type, const uint32_t *bits, int64_t count, void *c, int64_t first) {
     uint16_t narrow[FP4_MAX_TILE_COLS];
     for (int64_t i = 0; i < ((count + FP4_LANES - 1) & -FP4_LANES); i++)
         narrow[i] = (uint16_t)bits[i];
@@ -76,7 +82,7 @@ static void store_row(fp4_dtype type, const uint32_t *bits, int64_t count, void 
            (size_t)(count * size));
 }
 
-void fp4_gemm_tile(const fp4_simd *simd, const fp4_tiling *tiling, const fp4_product *product,
+void fp4_gemm_tile(const fp4_simd *simd, const fp4_cpu_tiling *tiling, const fp4_product *product,
                    int64_t index, void *scratch, void *c) {
     fp4_summed_tile summed = fp4_tile_sum(simd, tiling, product, index, 0, scratch);
     const fp4_tile *tile = &summed.tile;
@@ -95,7 +101,7 @@ void fp4_gemm_tile(const fp4_simd *simd, const fp4_tiling *tiling, const fp4_pro
                 if (bits[i] == FP4_UNSETTLED)
                     bits[i] = fp4_encode(fp4_dtype_encoding(type),
                                          fp4_gemm_at(product, tile->row + r, tile->col + i));
-        store_row(type, bits, tile->cols, c, (tile->row + r) * product->b[0].rows + tile->col);
+        fp4_store_row(type, bits, tile->cols, c, (tile->row + r) * product->b[0].rows + tile->col);
     }
 }
 
@@ -104,12 +110,14 @@ typedef struct gemm_job {
     void *c;
 } gemm_job;
 
-static void multiply_tile(void *context, const fp4_tiling *tiling, int64_t index, void *scratch) {
+static void multiply_tile(void *context, const fp4_cpu_tiling *tiling, int64_t index,
+                          void *scratch) {
     const gemm_job *job = context;
     fp4_gemm_tile(fp4_simd_best(), tiling, job->product, index, scratch, job->c);
 }
 
 fp4_status fp4_gemm(const fp4_product *product, void *c, int threads, fp4_error *error) {
+    FP4_DEFAULT_FLOAT_MODE;
     FP4_TRY(fp4_product_validate(product, error));
     gemm_job job = {product, c};
     return fp4_for_each_tile(product, 1, threads, multiply_tile, &job, error);

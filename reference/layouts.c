@@ -3,7 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "reference/sizes.h"
+#include "support/line.h"
+#include "support/sizes.h"
 
 static const struct {
     const char *name;
@@ -14,6 +15,7 @@ static const struct {
     [FP4_AITER_SCALES] = {"aiter-scales", 256, 8, 1},
     [FP4_BLOCKED] = {"blocked", 128, 4, 4},
     [FP4_GPUMODE_6D] = {"gpumode-6d", 128, 4, 1},
+    [FP4_8X4] = {"8x4", 8, 4, 4},
 };
 
 const char *fp4_layout_name(fp4_layout layout) {
@@ -27,8 +29,11 @@ fp4_status fp4_layout_find(const char *name, fp4_layout *layout, fp4_error *erro
             return FP4_OK;
         }
     }
-    return fp4_fail(error, FP4_INVALID, "unknown layout '%s': the layouts are %s, %s, %s and %s",
-                    name, layouts[0].name, layouts[1].name, layouts[2].name, layouts[3].name);
+    fp4_line known = fp4_linef("%s", layouts[0].name);
+    for (int i = 1; i < FP4_LAYOUT_COUNT; i++)
+        known = fp4_linef("%s, %s", known.text, layouts[i].name);
+    return fp4_fail(error, FP4_INVALID, "unknown layout '%s': the layouts are %s", name,
+                    known.text);
 }
 
 static fp4_extent pad(fp4_layout layout, fp4_extent extent) {
@@ -68,6 +73,8 @@ static int64_t offset_in(fp4_layout layout, fp4_extent padded, int64_t r, int64_
                r / 16 % 2;
     case FP4_BLOCKED:
         return batch + r / 128 * 128 * width + c / 4 * 512 + r % 32 * 16 + r / 32 % 4 * 4 + c % 4;
+    case FP4_8X4:
+        return batch + r / 8 * 8 * width + c / 4 * 32 + r % 8 * 4 + c % 4;
     default: {
         int64_t line = (r % 32 * 4 + r / 32 % 4) * (padded.rows / 128) + r / 128;
         return ((line * 4 + c % 4) * (width / 4) + c / 4) * padded.batches + l;

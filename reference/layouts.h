@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-#include "reference/status.h"
+#include "support/status.h"
 
 FP4_BEGIN_C
 
@@ -13,11 +13,12 @@ typedef enum fp4_layout {
     FP4_AITER_SCALES,
     FP4_BLOCKED,
     FP4_GPUMODE_6D, /* in C order */
+    FP4_8X4,        /* FlashInfer's, for few rows */
     FP4_LAYOUT_COUNT
 } fp4_layout;
 
-/* Of the plain array of bytes: [rows, cols, batches] in C order. Batches of the first three
- * layouts follow one another. */
+/* Of the plain array of bytes: [rows, cols, batches] in C order. Batches follow one another,
+ * except in gpumode-6d. */
 typedef struct fp4_extent {
     int64_t rows, cols, batches;
 } fp4_extent;

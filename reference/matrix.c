@@ -4,7 +4,8 @@
 #include <math.h>
 
 #include "reference/blocks.h"
-#include "reference/sizes.h"
+#include "reference/float_mode.h"
+#include "support/sizes.h"
 
 static fp4_status validate_tensor_scale(fp4_tensor_scale scale, fp4_error *error) {
     if (scale.scaling == FP4_UNSCALED)
@@ -20,6 +21,7 @@ static fp4_status validate_tensor_scale(fp4_tensor_scale scale, fp4_error *error
 }
 
 fp4_status fp4_matrix_validate(const fp4_matrix *matrix, fp4_error *error) {
+    FP4_DEFAULT_FLOAT_MODE;
     if (matrix->format != FP4_MXFP4 && matrix->format != FP4_NVFP4)
         return fp4_fail(error, FP4_INVALID, "unknown format %d", (int)matrix->format);
     if (!fp4_size_fits(matrix->rows, matrix->cols))
@@ -35,17 +37,7 @@ fp4_status fp4_matrix_validate(const fp4_matrix *matrix, fp4_error *error) {
     return validate_tensor_scale(matrix->tensor_scale, error);
 }
 
-/* Both values of each byte of codes, so that a pair takes one load. */
-#define PAIRS(high)                                                                                \
-    {0, high}, {0.5F, high}, {1, high}, {1.5F, high}, {2, high}, {3, high}, {4, high}, {6, high},  \
-        {-0.0F, high}, {-0.5F, high}, {-1, high}, {-1.5F, high}, {-2, high}, {-3, high},           \
-        {-4, high}, {                                                                              \
-        -6, high                                                                                   \
-    }
-static const float pairs[256][2] = {PAIRS(0),     PAIRS(0.5F),  PAIRS(1),  PAIRS(1.5F),
-                                    PAIRS(2),     PAIRS(3),     PAIRS(4),  PAIRS(6),
-                                    PAIRS(-0.0F), PAIRS(-0.5F), PAIRS(-1), PAIRS(-1.5F),
-                                    PAIRS(-2),    PAIRS(-3),    PAIRS(-4), PAIRS(-6)};
+static const float pairs[256][2] = FP4_CODE_PAIRS;
 
 static void expand_16(const uint8_t *restrict codes, float scale, float *restrict values) {
 #pragma GCC unroll 8
@@ -57,6 +49,7 @@ static void expand_16(const uint8_t *restrict codes, float scale, float *restric
 
 void fp4_matrix_values(const fp4_matrix *matrix, int64_t row, int64_t first, int64_t count,
                        float *values) {
+    FP4_DEFAULT_FLOAT_MODE;
     const uint8_t *codes = fp4_row_codes(matrix, row), *scales = fp4_row_scales(matrix, row);
     const double *scale_values = fp4_scale_table(matrix->format);
     int block_bits = matrix->format == FP4_MXFP4 ? 5 : 4;

@@ -5,10 +5,11 @@
 #include <stdatomic.h>
 
 #include "reference/blocks.h"
-#include "reference/parallel.h"
+#include "reference/float_mode.h"
 #include "reference/recipes.h"
 #include "reference/rounding.h"
-#include "reference/simd/simd.h"
+#include "reference/simd.h"
+#include "support/parallel.h"
 
 enum { BLOCKS_PER_RANGE = 8192 };
 
@@ -70,6 +71,7 @@ static fp4_status take_tensor_scale(fp4_quantizing *job, float calibrated, fp4_e
 fp4_status fp4_quantize(fp4_recipe recipe, const fp4_floats *input, const float *calibrated,
                         uint8_t *data, uint8_t *scales, fp4_matrix *result, int threads,
                         fp4_error *error) {
+    FP4_DEFAULT_FLOAT_MODE;
     const fp4_rules *rules = fp4_recipe_rules(recipe);
     if (!rules)
         return fp4_fail(error, FP4_INVALID, "unknown recipe %d", (int)recipe);
@@ -129,6 +131,7 @@ static void dequantize_range(void *context, int64_t first, int64_t end, int work
 
 fp4_status fp4_dequantize(const fp4_matrix *matrix, fp4_dtype type, void *values, int threads,
                           fp4_error *error) {
+    FP4_DEFAULT_FLOAT_MODE;
     FP4_TRY(fp4_matrix_validate(matrix, error));
     if ((unsigned)type > FP4_F32)
         return fp4_fail(error, FP4_INVALID, "the output is bf16, f16 or f32, not %s",

@@ -19,6 +19,7 @@ typedef enum fp4_recipe {
     FP4_NV_TORCHAO_GLOBAL_CUDA,
     FP4_NV_MODELOPT,
     FP4_NV_VLLM,
+    FP4_NV_LLMCOMPRESSOR,
     FP4_RECIPE_COUNT
 } fp4_recipe;
 

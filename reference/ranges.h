@@ -4,7 +4,7 @@
 
 #include "reference/estimate.h"
 #include "reference/rounding.h"
-#include "reference/sizes.h"
+#include "support/sizes.h"
 
 #define FP4_SILU_LOWEST_AT (-1.2784645427610738)
 
@@ -17,12 +17,24 @@ static inline double fp4_lowest_bit(double magnitude) {
     return fp4_power_of_two((bits >> 52) - 1023 - 52 + __builtin_ctzll((uint64_t)significand));
 }
 
-/* The most by which f32 additions in any order, rounded or truncated, can miss a sum of K products
- * that are multiples of `step` and whose magnitudes add up to `mass`. */
+/* The largest power of two that divides `step` and every finite value. */
+static inline double fp4_common_step(const double *values, int64_t count, double step) {
+    for (int64_t i = 0; i < count; i++) {
+        double lowest =
+            values[i] != 0 && isfinite(values[i]) ? fp4_lowest_bit(fabs(values[i])) : step;
+        step = lowest < step ? lowest : step;
+    }
+    return step;
+}
+
+/* Whether f32 adds up, in any order, multiples of `step` whose magnitudes come to `mass`. */
+static inline int fp4_f32_is_exact(double mass, double step) {
+    return step >= 0x1p-126 && mass < 0x1p24 * step && mass < 0x1p127;
+}
+
+/* The most by which f32 additions in any order, rounded or truncated, can miss a sum of K such. */
 static inline double fp4_f32_error(int64_t k, double mass, double step) {
-    if (step >= 0x1p-126 && mass < 0x1p24 * step && mass < 0x1p127)
-        return 0;
-    return (double)k * 0x1p-23 * mass;
+    return fp4_f32_is_exact(mass, step) ? 0 : (double)k * 0x1p-23 * mass;
 }
 
 static inline fp4_range fp4_ordered(double a, double b) {

@@ -6,7 +6,7 @@
 
 #include "reference/blocks.h"
 #include "reference/rounding.h"
-#include "reference/sizes.h"
+#include "support/sizes.h"
 
 enum { FRACTION = 0x7FFFFF, E8M0_NAN = 255 };
 
@@ -111,6 +111,17 @@ static fp4_block_scale nv_vllm(float largest, float divisor) {
     return (fp4_block_scale){byte, step == 0 ? 0 : 1 / step};
 }
 
+static float as_bf16(float value) {
+    return fp4_bf16_value(fp4_bf16_round(value));
+}
+
+/* Its statistics keep the type of a bf16 model's weights. A scale of 0 becomes 1/8. */
+static fp4_block_scale nv_llmcompressor(float largest, float divisor) {
+    uint8_t byte = e4m3_clamped(divisor * as_bf16(largest / 6), 0);
+    byte = byte ? byte : e4m3_clamped(0.125F, 0);
+    return (fp4_block_scale){byte, e4m3_value(byte) / divisor};
+}
+
 /* 2688 is 6 * 448: the largest code under the largest block scale. */
 static float global_scale(float largest) {
     return largest / 2688;
@@ -122,6 +133,10 @@ static float global_scale_cuda(float largest) {
 
 static float global_divisor(float largest) {
     return 1 / largest * 2688;
+}
+
+static float global_divisor_bf16(float largest) {
+    return as_bf16(as_bf16(1 / largest) * 2688);
 }
 
 #define MX(text, rule) .name = (text), .format = FP4_MXFP4, .block_scale = (rule)
@@ -146,6 +161,9 @@ static const fp4_rules recipes[FP4_RECIPE_COUNT] = {
                          .factor_divides = 1, .minus_zero = FP4_MINUS_ZERO_IF_ROUNDED},
     [FP4_NV_VLLM] = {NV("nv-vllm", nv_vllm), TWO_LEVELS(FP4_DIVIDES, global_divisor),
                      .minus_zero = FP4_MINUS_ZERO_IF_ROUNDED},
+    [FP4_NV_LLMCOMPRESSOR] = {NV("nv-llmcompressor", nv_llmcompressor),
+                              TWO_LEVELS(FP4_DIVIDES, global_divisor_bf16), .factor_divides = 1,
+                              .minus_zero = FP4_MINUS_ZERO_IF_ROUNDED},
 };
 
 const fp4_rules *fp4_recipe_rules(fp4_recipe recipe) {

@@ -31,6 +31,11 @@ static inline double fp4_bits_double(int64_t bits) {
     return value;
 }
 
+/* +0 equals -0, and NaN equals only NaN. */
+static inline int fp4_same_value(double a, double b) {
+    return a == b || (a != a && b != b);
+}
+
 /* For the exponents of normal doubles. */
 static inline double fp4_power_of_two(int64_t exponent) {
     return fp4_bits_double((exponent + 1023) << 52);

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "reference/sizes.h"
+#include "support/sizes.h"
 
 /* Takes `wanted` of the differing outputs, evenly spaced. */
 static void sample_differing(const fp4_sampling *sampling, int64_t wanted, uint8_t *marks) {

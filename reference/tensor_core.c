@@ -2,7 +2,8 @@
 
 #include <math.h>
 
-#include "reference/simd/simd.h"
+#include "reference/float_mode.h"
+#include "reference/simd.h"
 #include "reference/tensor_step.h"
 
 const fp4_tensor_core fp4_hopper_core = {16, 25};
@@ -16,8 +17,8 @@ static float add_non_finite(float sum, const float *a, const float *b, int count
     return (float)total;
 }
 
-float fp4_tensor_core_step(const fp4_tensor_core *core, fp4_dtype operand_type, float sum,
-                           const float *a, const float *b) {
+static float take_step(const fp4_tensor_core *core, fp4_dtype operand_type, float sum,
+                       const float *a, const float *b) {
     int least = fp4_dtype_encoding(operand_type).least_exponent, top = fp4_sum_exponent(sum);
     int finite = isfinite(sum);
     for (int i = 0; i < core->group; i++) {
@@ -35,7 +36,14 @@ float fp4_tensor_core_step(const fp4_tensor_core *core, fp4_dtype operand_type, 
     return fp4_truncate_to_f32((double)units * fp4_power_of_two(top - core->fraction_bits));
 }
 
+float fp4_tensor_core_step(const fp4_tensor_core *core, fp4_dtype operand_type, float sum,
+                           const float *a, const float *b) {
+    FP4_DEFAULT_FLOAT_MODE;
+    return fp4_pinned(take_step(core, operand_type, fp4_pinned(sum), a, b));
+}
+
 float fp4_tensor_core_dot(const fp4_tensor_core *core, fp4_dtype operand_type, float sum,
                           const float *a, const float *b, int64_t count) {
+    FP4_DEFAULT_FLOAT_MODE;
     return fp4_simd_best()->tensor_core_dot(core, operand_type, sum, a, b, count);
 }

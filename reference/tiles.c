@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "reference/blocks.h"
-#include "reference/parallel.h"
-#include "reference/sizes.h"
+#include "support/parallel.h"
+#include "support/sizes.h"
 
 /* The largest tile's sums and unpacked rows come to 750 KB, and the smallest's to 40 KB. */
 enum { LARGEST_SIDE = FP4_MAX_TILE_COLS, SMALLEST_SIDE = 32, ROW_STEP = 8 };
@@ -17,10 +17,10 @@ static int64_t sums_stride(int64_t cols) {
 }
 
 /* Tiles of at most `side` rows of A and `side` rows of the Bs together. */
-static fp4_tiling cut(int64_t m, int64_t n, int sides, int workers, int64_t side) {
+static fp4_cpu_tiling cut(int64_t m, int64_t n, int sides, int workers, int64_t side) {
     int64_t panels = fp4_divide_up(n, FP4_LANES);
     int64_t down = fp4_max(fp4_divide_up(m, side), workers / panels);
-    fp4_tiling tiling = {.rows = fp4_min(fp4_round_up(fp4_divide_up(m, down), ROW_STEP), m)};
+    fp4_cpu_tiling tiling = {.rows = fp4_min(fp4_round_up(fp4_divide_up(m, down), ROW_STEP), m)};
     tiling.down = fp4_divide_up(m, tiling.rows);
     int64_t tiles = fp4_round_up(tiling.down * fp4_divide_up(n, side / sides), workers);
     tiling.cols = fp4_divide_up(panels, tiles / tiling.down) * FP4_LANES;
@@ -34,11 +34,11 @@ static fp4_tiling cut(int64_t m, int64_t n, int sides, int workers, int64_t side
 
 /* Every tile unpacks its own rows of A and B, so tiles are as large as the workers and the memory
  * allow. */
-fp4_tiling fp4_tiling_plan(int64_t m, int64_t n, int64_t k, int gated, int workers) {
+fp4_cpu_tiling fp4_cpu_tiling_plan(int64_t m, int64_t n, int64_t k, int gated, int workers) {
     int sides = gated ? 2 : 1;
     int64_t code_bytes = (m + sides * n) * (k / 2);
     for (int64_t side = LARGEST_SIDE;; side -= SMALLEST_SIDE) {
-        fp4_tiling tiling = cut(fp4_max(m, 1), fp4_max(n, 1), sides, workers, side);
+        fp4_cpu_tiling tiling = cut(fp4_max(m, 1), fp4_max(n, 1), sides, workers, side);
         if (tiling.scratch_bytes <= code_bytes / workers || side == SMALLEST_SIDE)
             return tiling;
     }
@@ -79,7 +79,7 @@ static uint8_t least_e8m0_in_use(const fp4_matrix *matrix, int64_t row) {
     return least;
 }
 
-static fp4_row_range row_range(const fp4_matrix *matrix, int64_t row) {
+fp4_row_range fp4_row_range_of(const fp4_matrix *matrix, int64_t row) {
     int is_mx = matrix->format == FP4_MXFP4;
     const double *values = fp4_scale_table(matrix->format);
     byte_range bytes =
@@ -100,7 +100,7 @@ static void *take(char **scratch, int64_t count, size_t size) {
     return taken;
 }
 
-fp4_summed_tile fp4_tile_sum(const fp4_simd *simd, const fp4_tiling *tiling,
+fp4_summed_tile fp4_tile_sum(const fp4_simd *simd, const fp4_cpu_tiling *tiling,
                              const fp4_product *product, int64_t index, int of_magnitudes,
                              void *scratch) {
     fp4_summed_tile summed = {.tile = {.product = product,
@@ -120,11 +120,11 @@ fp4_summed_tile fp4_tile_sum(const fp4_simd *simd, const fp4_tiling *tiling,
 
     summed.rows = take(&free_space, tile->rows, sizeof(fp4_row_range));
     for (int64_t r = 0; r < tile->rows; r++)
-        summed.rows[r] = row_range(&product->a, tile->row + r);
+        summed.rows[r] = fp4_row_range_of(&product->a, tile->row + r);
     for (int side = 0; side < sides; side++) {
         fp4_row_range *cols = take(&free_space, tile->cols, sizeof *cols);
         for (int64_t c = 0; c < tile->cols; c++) {
-            cols[c] = row_range(&product->b[side], tile->col + c);
+            cols[c] = fp4_row_range_of(&product->b[side], tile->col + c);
             summed.widest_col[side] = fmax(summed.widest_col[side], cols[c].span);
         }
         summed.cols[side] = cols;
@@ -147,7 +147,7 @@ void fp4_tile_errors(const fp4_summed_tile *summed, int side, int64_t r, double 
 }
 
 typedef struct tile_loop {
-    fp4_tiling tiling;
+    fp4_cpu_tiling tiling;
     char *scratch;
     int64_t bytes_per_worker;
     fp4_tile_visitor visit;
@@ -169,7 +169,7 @@ fp4_status fp4_for_each_tile(const fp4_product *product, int tiles_held, int thr
     /* A thread is worth starting for a few million multiplies. */
     double shares = 1 + (double)m * (double)n * ((double)product->a.cols + 256) / 4e6;
     int workers = (int)fmin(fp4_thread_count(threads), shares);
-    tile_loop loop = {fp4_tiling_plan(m, n, product->a.cols, product->gated, workers), NULL, 0,
+    tile_loop loop = {fp4_cpu_tiling_plan(m, n, product->a.cols, product->gated, workers), NULL, 0,
                       visit, context};
     workers = (int)fp4_min(workers, loop.tiling.count);
     loop.bytes_per_worker = tiles_held * loop.tiling.scratch_bytes;

@@ -6,22 +6,23 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "reference/bound.h"
-#include "reference/gemm.h"
-#include "reference/parallel.h"
-#include "reference/rounding.h"
+#include "reference/float_mode.h"
 #include "reference/sample.h"
-#include "reference/sizes.h"
+#include "reference/subject.h"
+#include "support/parallel.h"
+#include "support/sizes.h"
 
 /* What a thread replays in about 0.1 s. A count rather than a clock, so that a verdict repeats. */
 #define REPLAYED_MULTIPLIES_PER_THREAD 40000000
 
 struct fp4_expected {
-    fp4_product product;
+    fp4_subject subject;
     int threads;
     int64_t outputs;
     void *values;
-    fp4_interval *bounds; /* NULL until an output differs */
+    fp4_envelope envelope; /* empty until an output differs */
+    double rounding;       /* the sum of its squared residues */
+    max_align_t problem[];
 };
 
 const char *fp4_verdict_name(fp4_verdict verdict) {
@@ -34,17 +35,18 @@ static fp4_status no_memory(const char *what, int64_t outputs, fp4_error *error)
                     outputs);
 }
 
-fp4_status fp4_expected_create(const fp4_product *product, int threads, fp4_expected **expected,
-                               fp4_error *error) {
+fp4_status fp4_subject_expected(const fp4_subject *subject, int threads, fp4_expected **expected,
+                                fp4_error *error) {
     *expected = NULL;
-    FP4_TRY(fp4_product_validate(product, error));
-    int64_t outputs = product->a.rows * product->b[0].rows;
-    fp4_expected *made = malloc(sizeof *made);
+    int64_t outputs = subject->rows * subject->cols;
+    fp4_expected *made = malloc(sizeof *made + subject->problem_bytes);
     if (!made)
         return no_memory("exact values", outputs, error);
-    *made = (fp4_expected){*product, fp4_thread_count(threads), outputs, NULL, NULL};
-    made->values = malloc((size_t)(outputs * fp4_dtype_size(product->out_type)) + 1);
-    fp4_status status = made->values ? fp4_gemm(product, made->values, threads, error)
+    *made = (fp4_expected){
+        .subject = *subject, .threads = fp4_thread_count(threads), .outputs = outputs};
+    made->subject.problem = memcpy(made->problem, subject->problem, subject->problem_bytes);
+    made->values = malloc((size_t)(outputs * fp4_dtype_size(subject->type)) + 1);
+    fp4_status status = made->values ? subject->compute(made->problem, made->values, threads, error)
                                      : no_memory("exact values", outputs, error);
     if (status == FP4_OK)
         *expected = made;
@@ -57,7 +59,8 @@ void fp4_expected_destroy(fp4_expected *expected) {
     if (!expected)
         return;
     free(expected->values);
-    free(expected->bounds);
+    free(expected->envelope.allowed);
+    free(expected->envelope.residues);
     free(expected);
 }
 
@@ -65,18 +68,37 @@ const void *fp4_expected_values(const fp4_expected *expected) {
     return expected->values;
 }
 
-static fp4_status find_bounds(fp4_expected *expected, fp4_error *error) {
-    if (expected->bounds)
+const fp4_subject *fp4_expected_subject(const fp4_expected *expected) {
+    return &expected->subject;
+}
+
+static fp4_status find_envelope(fp4_expected *expected, fp4_error *error) {
+    if (expected->envelope.allowed)
         return FP4_OK;
-    fp4_interval *bounds = malloc((size_t)expected->outputs * sizeof *bounds);
-    if (!bounds)
-        return no_memory("bounds", expected->outputs, error);
-    fp4_status status = fp4_gemm_bounds(&expected->product, bounds, expected->threads, error);
-    if (status == FP4_OK)
-        expected->bounds = bounds;
-    else
-        free(bounds);
-    return status;
+    size_t count = (size_t)expected->outputs + 1;
+    fp4_envelope envelope = {expected->subject.type, expected->values,
+                             malloc(count * sizeof(fp4_interval)), malloc(count * sizeof(float))};
+    fp4_status status =
+        envelope.allowed && envelope.residues
+            ? expected->subject.envelop(expected->problem, &envelope, expected->threads, error)
+            : no_memory("envelope", expected->outputs, error);
+    if (status != FP4_OK) {
+        free(envelope.allowed);
+        free(envelope.residues);
+        return status;
+    }
+    for (int64_t i = 0; i < expected->outputs; i++)
+        expected->rounding += (double)envelope.residues[i] * envelope.residues[i];
+    expected->envelope = envelope;
+    return FP4_OK;
+}
+
+fp4_status fp4_expected_envelope(fp4_expected *expected, const fp4_interval **allowed,
+                                 fp4_error *error) {
+    FP4_DEFAULT_FLOAT_MODE;
+    FP4_TRY(find_envelope(expected, error));
+    *allowed = expected->envelope.allowed;
+    return FP4_OK;
 }
 
 /* Outputs that break one rule. */
@@ -93,26 +115,22 @@ static void add_offenders(offenders *all, offenders more) {
 typedef struct trial {
     fp4_expected *expected;
     const void *got;
-    const fp4_replay *replay;
+    const fp4_subject_replay *replay;
     fp4_judgement *judgement;
     uint8_t *marks; /* for each output, with a replay */
     offenders out_of_bound, unlike_replay;
     pthread_mutex_t lock; /* over `unlike_replay` and the count of modelled outputs */
 } trial;
 
-static int same_value(float a, float b) {
-    return a == b || (isnan(a) && isnan(b));
-}
-
 static float output(const trial *t, const void *values, int64_t index) {
-    return fp4_load(t->expected->product.out_type, values, index);
+    return fp4_load(t->expected->subject.type, values, index);
 }
 
 /* The first output from `index` on that differs from the exact one, or the count of outputs. */
 static int64_t next_difference(const trial *t, int64_t index) {
     enum { RUN = 128 }; /* bytes */
     const fp4_expected *expected = t->expected;
-    fp4_dtype type = expected->product.out_type;
+    fp4_dtype type = expected->subject.type;
     const char *got = t->got, *exact = expected->values;
     int64_t size = fp4_dtype_size(type), per_run = RUN / size;
     while (index < expected->outputs) {
@@ -120,7 +138,7 @@ static int64_t next_difference(const trial *t, int64_t index) {
         if (memcmp(got + index * size, exact + index * size, (size_t)((end - index) * size)) != 0)
             for (; index < end; index++)
                 if (fp4_load_bits(type, got, index) != fp4_load_bits(type, exact, index) &&
-                    !same_value(output(t, got, index), output(t, exact, index)))
+                    !fp4_same_value(output(t, got, index), output(t, exact, index)))
                     return index;
         index = end;
     }
@@ -137,8 +155,9 @@ static void hold_to_bound(trial *t, int64_t first) {
     for (int64_t i = first; i < expected->outputs; i = next_difference(t, i + 1)) {
         float got = output(t, t->got, i), exact = output(t, expected->values, i);
         t->judgement->inexact++;
-        t->judgement->past_contest += !meets_contest(expected->product.a.format, got, exact);
-        if (!(got >= expected->bounds[i].low && got <= expected->bounds[i].high)) /* or NaN */
+        t->judgement->past_contest += !meets_contest(expected->subject.format, got, exact);
+        if (!(got >= expected->envelope.allowed[i].low &&
+              got <= expected->envelope.allowed[i].high)) /* or NaN */
             add_offenders(&t->out_of_bound, (offenders){1, i});
         if (t->marks)
             t->marks[i] = FP4_DIFFERS;
@@ -146,11 +165,10 @@ static void hold_to_bound(trial *t, int64_t first) {
 }
 
 static float replayed(const trial *t, int64_t index) {
-    const fp4_product *product = &t->expected->product;
-    int64_t n = product->b[0].rows;
-    float value = t->replay->at(t->replay->context, product, index / n, index % n);
-    return fp4_dtype_value(product->out_type,
-                           fp4_encode(fp4_dtype_encoding(product->out_type), value));
+    const fp4_subject *subject = &t->expected->subject;
+    int64_t n = subject->cols;
+    float value = t->replay->at(t->replay->context, subject->problem, index / n, index % n);
+    return fp4_dtype_value(subject->type, fp4_encode(fp4_dtype_encoding(subject->type), value));
 }
 
 static void replay_range(void *context, int64_t first, int64_t end, int worker) {
@@ -162,7 +180,7 @@ static void replay_range(void *context, int64_t first, int64_t end, int worker) 
         if (t->marks[i] != FP4_SAMPLED)
             continue;
         modelled++;
-        if (!same_value(replayed(t, i), output(t, t->got, i)))
+        if (!fp4_same_value(replayed(t, i), output(t, t->got, i)))
             add_offenders(&unlike, (offenders){1, i});
     }
     pthread_mutex_lock(&t->lock);
@@ -173,11 +191,10 @@ static void replay_range(void *context, int64_t first, int64_t end, int worker) 
 
 static void hold_to_replay(trial *t) {
     const fp4_expected *expected = t->expected;
-    const fp4_product *product = &expected->product;
-    int64_t cost = (product->a.cols + 64) * (product->gated ? 2 : 1);
-    int64_t per_thread = fp4_max(REPLAYED_MULTIPLIES_PER_THREAD / cost, 1);
-    fp4_sampling sampling = {.rows = product->a.rows,
-                             .cols = product->b[0].rows,
+    const fp4_subject *subject = &expected->subject;
+    int64_t per_thread = fp4_max(REPLAYED_MULTIPLIES_PER_THREAD / subject->multiplies, 1);
+    fp4_sampling sampling = {.rows = subject->rows,
+                             .cols = subject->cols,
                              .tile_rows = t->replay->tile_rows,
                              .tile_cols = t->replay->tile_cols,
                              .differing = t->judgement->inexact,
@@ -190,9 +207,9 @@ static void hold_to_replay(trial *t) {
 static void explain(const trial *t) {
     const fp4_expected *expected = t->expected;
     fp4_judgement *judgement = t->judgement;
-    int64_t n = expected->product.b[0].rows;
+    int64_t n = expected->subject.cols;
     int64_t i = t->out_of_bound.count ? t->out_of_bound.first : t->unlike_replay.first;
-    int digits = expected->product.out_type == FP4_F32 ? 9 : 6;
+    int digits = expected->subject.type == FP4_F32 ? 9 : 6;
     char first[128];
     (void)snprintf(first, sizeof first, "first at (%" PRId64 ", %" PRId64 "): got %.*g, exact %.*g",
                    i / n, i % n, digits, (double)output(t, t->got, i), digits,
@@ -202,7 +219,8 @@ static void explain(const trial *t) {
                        "%" PRId64 " of %" PRId64 " outputs are outside the bound; %s, allowed "
                        "%.*g to %.*g",
                        t->out_of_bound.count, expected->outputs, first, digits,
-                       (double)expected->bounds[i].low, digits, (double)expected->bounds[i].high);
+                       (double)expected->envelope.allowed[i].low, digits,
+                       (double)expected->envelope.allowed[i].high);
     else
         (void)snprintf(judgement->reason, sizeof judgement->reason,
                        "%" PRId64 " of %" PRId64 " modelled outputs are within the bound but "
@@ -221,12 +239,14 @@ static fp4_verdict decide(const trial *t) {
     return t->replay->unconfirmed ? FP4_BOUNDED : FP4_FAIL;
 }
 
-fp4_status fp4_judge(fp4_expected *expected, const void *got, const fp4_replay *replay,
-                     fp4_judgement *judgement, fp4_error *error) {
+fp4_status fp4_subject_judge(fp4_expected *expected, const void *got,
+                             const fp4_subject_replay *replay, fp4_judgement *judgement,
+                             fp4_error *error) {
+    FP4_DEFAULT_FLOAT_MODE;
     *judgement = (fp4_judgement){.verdict = FP4_FAIL, .outputs = expected->outputs};
     trial t = {.expected = expected,
                .got = got,
-               .replay = replay && replay->at ? replay : NULL,
+               .replay = replay,
                .judgement = judgement,
                .lock = PTHREAD_MUTEX_INITIALIZER};
     int64_t first = next_difference(&t, 0);
@@ -234,7 +254,7 @@ fp4_status fp4_judge(fp4_expected *expected, const void *got, const fp4_replay *
         judgement->verdict = FP4_EXACT;
         return FP4_OK;
     }
-    FP4_TRY(find_bounds(expected, error));
+    FP4_TRY(find_envelope(expected, error));
     t.marks = t.replay ? calloc((size_t)expected->outputs, 1) : NULL;
     if (t.replay && !t.marks)
         return no_memory("sample", expected->outputs, error);
@@ -245,5 +265,23 @@ fp4_status fp4_judge(fp4_expected *expected, const void *got, const fp4_replay *
     if (judgement->verdict == FP4_FAIL)
         explain(&t);
     free(t.marks);
+    return FP4_OK;
+}
+
+/* Where the output has the exact bits, its error is the residue, so only the others are visited. */
+fp4_status fp4_error_ratio(fp4_expected *expected, const void *got, double *ratio,
+                           fp4_error *error) {
+    FP4_DEFAULT_FLOAT_MODE;
+    trial t = {.expected = expected, .got = got};
+    double excess = 0;
+    *ratio = 1;
+    for (int64_t i = next_difference(&t, 0); i < expected->outputs;
+         i = next_difference(&t, i + 1)) {
+        FP4_TRY(find_envelope(expected, error));
+        double off = (double)output(&t, got, i) - output(&t, expected->values, i);
+        excess += isfinite(off) ? off * (off - 2.0 * expected->envelope.residues[i]) : INFINITY;
+    }
+    if (excess > 0)
+        *ratio = sqrt(1 + excess / expected->rounding);
     return FP4_OK;
 }

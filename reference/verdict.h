@@ -2,7 +2,7 @@
 #ifndef FP4_REFERENCE_VERDICT_H
 #define FP4_REFERENCE_VERDICT_H
 
-#include "reference/matrix.h"
+#include "reference/bound.h"
 
 FP4_BEGIN_C
 
@@ -19,6 +19,11 @@ fp4_status fp4_expected_create(const fp4_product *product, int threads, fp4_expe
                                fp4_error *error);
 void fp4_expected_destroy(fp4_expected *expected);
 const void *fp4_expected_values(const fp4_expected *expected); /* in the product's out_type */
+
+/* What FP4_BOUNDED allows of each output: the envelope of kernels that sum in f32 in a usual order.
+ * It is calibrated, not proved. The intervals last as long as `expected`. */
+fp4_status fp4_expected_envelope(fp4_expected *expected, const fp4_interval **allowed,
+                                 fp4_error *error);
 
 /* A kernel's own order of summation, repeated on the CPU. */
 typedef struct fp4_replay {
@@ -39,9 +44,14 @@ typedef struct fp4_judgement {
 } fp4_judgement;
 
 /* `got` is row-major in the product's out_type. `replay` may be NULL. FP4_BOUNDED here speaks of
- * this output alone; the caller owes the run on narrow data. */
+ * this output alone, and of its envelope; the caller owes the run on narrow data. */
 fp4_status fp4_judge(fp4_expected *expected, const void *got, const fp4_replay *replay,
                      fp4_judgement *judgement, fp4_error *error);
+
+/* The RMS error of `got` over that of the correctly rounded outputs, so that 1 is the least. It is
+ * infinite if a NaN or an Inf is wrong, or if an output is wrong where none needs rounding. */
+fp4_status fp4_error_ratio(fp4_expected *expected, const void *got, double *ratio,
+                           fp4_error *error);
 
 FP4_END_C
 #endif

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "reference/sizes.h"
+#include "support/sizes.h"
 
 enum { WORK_LIMBS = 2 * FP4_WIDE_LIMBS };
 
@@ -31,6 +31,18 @@ void fp4_wide_set_double(fp4_wide *result, double finite) {
     int exponent = 0;
     double fraction = frexp(finite, &exponent);
     fp4_wide_set(result, (int64_t)(fraction * 0x1p53), exponent - 53);
+}
+
+void fp4_wide_set_bins(fp4_wide *result, const int64_t *bins, int count, int exponent,
+                       int spacing) {
+    fp4_wide_set(result, 0, 0);
+    for (int i = 0; i < count; i++) {
+        if (bins[i] != 0) {
+            fp4_wide term;
+            fp4_wide_set(&term, bins[i], exponent + spacing * i);
+            fp4_wide_add(result, &term);
+        }
+    }
 }
 
 static uint32_t limb_at(const fp4_wide *x, int place) {

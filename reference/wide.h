@@ -16,6 +16,8 @@ typedef struct fp4_wide {
 
 void fp4_wide_set(fp4_wide *result, int64_t integer, int exponent); /* integer * 2^exponent */
 void fp4_wide_set_double(fp4_wide *result, double finite);
+/* The sum of bins[i] * 2^(exponent + i * spacing). */
+void fp4_wide_set_bins(fp4_wide *result, const int64_t *bins, int count, int exponent, int spacing);
 double fp4_wide_estimate(const fp4_wide *x); /* within 2^-51 of x, relatively */
 
 /* Each changes `x`. The other operand may be `x` too. */

@@ -1,11 +1,10 @@
-/* The faults that change an operand's codes or scale bytes. */
-#include <math.h>
+/* The faults that move an operand's codes or scale bytes. */
 #include <stdlib.h>
 
 #include "reference/blocks.h"
 #include "reference/diagnose/fault.h"
 #include "reference/rounding.h"
-#include "reference/sizes.h"
+#include "support/sizes.h"
 
 static fp4_extent extent_of(const fp4_matrix *matrix, fp4_layout layout) {
     return (fp4_extent){matrix->rows,
@@ -16,33 +15,17 @@ static const uint8_t *plain_of(const fp4_matrix *matrix, fp4_layout layout) {
     return layout == FP4_AITER_WEIGHT ? matrix->data : matrix->scales;
 }
 
-/* A calibrated scale serves every recipe of its direction, and its reciprocal the others. */
-static void find_tensor_scales(fp4_suspect *suspect) {
-    const fp4_floats *floats = &suspect->floats;
-    const fp4_rules *own = fp4_recipe_rules(suspect->recipe);
-    float given = suspect->matrix.tensor_scale.value;
-    float largest = 0;
-    for (int64_t i = 0; own->format == FP4_NVFP4 && i < floats->rows * floats->cols; i++)
-        largest = fmaxf(largest, fabsf(fp4_load(floats->type, floats->values, i)));
-    int calibrated = own->tensor_scale && own->tensor_scale(largest) != given;
-    for (int recipe = 0; recipe < FP4_RECIPE_COUNT; recipe++) {
-        const fp4_rules *rules = fp4_recipe_rules((fp4_recipe)recipe);
-        float *scale = &suspect->tensor_scales[recipe];
-        *scale = rules->tensor_scale && largest > 0 ? rules->tensor_scale(largest) : 1;
-        if (rules->tensor_scale && calibrated)
-            *scale = rules->scaling == own->scaling ? given : 1 / given;
-    }
-}
-
 fp4_status fp4_suspect_open(fp4_suspect *suspect, const fp4_matrix *matrix,
                             const fp4_floats *floats, fp4_recipe recipe, fp4_error *error) {
-    *suspect = (fp4_suspect){.matrix = *matrix, .floats = *floats, .recipe = recipe};
+    *suspect = (fp4_suspect){.matrix = *matrix, .recipe = recipe};
+    suspect->floats = floats ? *floats : (fp4_floats){0};
+    floats = &suspect->floats;
     const fp4_rules *rules = fp4_recipe_rules(recipe);
     if (floats->values && (!rules || rules->format != matrix->format ||
                            floats->rows != matrix->rows || floats->cols != matrix->cols))
         return fp4_fail(error, FP4_INVALID, "the recipe and the floats do not fit the operand");
     if (floats->values)
-        find_tensor_scales(suspect);
+        fp4_find_tensor_scales(suspect);
     for (fp4_layout layout = 0; layout < FP4_LAYOUT_COUNT; layout++) {
         fp4_extent extent = extent_of(matrix, layout);
         int64_t *bytes = &suspect->shuffled_bytes[layout];
@@ -66,63 +49,76 @@ void fp4_suspect_close(fp4_suspect *suspect) {
     }
 }
 
-/* The element of its block whose code the kernel takes for element i. */
-static int misplaced(fp4_fault_kind kind, int block, int i) {
-    if (kind == FP4_NIBBLES_SWAPPED)
-        return i ^ 1;
-    int half = block / 2;
-    return kind == FP4_READ_IN_GGML_ORDER ? i % half * 2 + i / half : i / 2 + i % 2 * half;
+/* The element whose code the kernel takes for element k, which is under 32. */
+static int64_t misplaced(const fp4_fault *fault, int64_t block, int64_t k) {
+    int64_t half = block / 2, i = k & (block - 1);
+    if (fault->kind == FP4_NIBBLES_SWAPPED)
+        return k ^ 1;
+    if (fault->kind == FP4_READ_IN_GGML_ORDER)
+        return k - i + (i & (half - 1)) * 2 + (i >= half);
+    if (fault->kind == FP4_STORED_IN_GGML_ORDER)
+        return k - i + i / 2 + i % 2 * half;
+    return fp4_permuted_index(fault, k);
 }
 
-static void reorder_nibbles(const fp4_matrix *matrix, fp4_fault_kind kind, int64_t row,
-                            uint8_t *data) {
-    const uint8_t *codes = fp4_row_codes(matrix, row);
-    int block = fp4_block_size(matrix->format);
+/* Where a packing puts element (row, k), in nibbles. */
+static int64_t packed_at(fp4_packing packing, const fp4_matrix *matrix, int64_t row, int64_t k) {
+    if (packing == FP4_HALF_N_BY_K)
+        return (row / 2 * matrix->cols + k) * 2 + row % 2;
+    if (packing == FP4_K_BY_HALF_N)
+        return k * matrix->rows + row;
+    return (k / 2 * matrix->rows + row) * 2 + k % 2;
+}
+
+/* The element, in C order, that it puts at nibble `at`. */
+static int64_t packed_from(fp4_packing packing, const fp4_matrix *matrix, int64_t at) {
+    int64_t rows = matrix->rows, cols = matrix->cols, byte = at / 2;
+    if (packing == FP4_HALF_N_BY_K)
+        return (byte / cols * 2 + at % 2) * cols + byte % cols;
+    if (packing == FP4_K_BY_HALF_N)
+        return at % rows * cols + at / rows;
+    return byte % rows * cols + byte / rows * 2 + at % 2;
+}
+
+static void move_codes(const fp4_matrix *matrix, const fp4_fault *fault, int64_t row,
+                       uint8_t *data) {
+    int64_t start = row * matrix->cols, block = fp4_block_size(matrix->format), within[32];
+    for (int k = 0; k < FP4_COUNT(within); k++)
+        within[k] = fault->kind <= FP4_INDEX_PERMUTED ? misplaced(fault, block, k) : k;
     memset(data, 0, (size_t)matrix->cols / 2);
-    for (int64_t first = 0; first < matrix->cols / 2; first += block / 2) {
-        for (int i = 0; i < block; i++) {
-            int from = misplaced(kind, block, i);
-            data[first + i / 2] |=
-                (uint8_t)((codes[first + from / 2] >> from % 2 * 4 & 15) << i % 2 * 4);
-        }
+    for (int64_t k = 0; k < matrix->cols; k++) {
+        int64_t from = start + (k & -32) + within[k & 31];
+        if (fault->kind == FP4_READ_AS_TRANSPOSED)
+            from = packed_at((fp4_packing)fault->number, matrix, row, k);
+        if (fault->kind == FP4_STORED_TRANSPOSED)
+            from = packed_from((fp4_packing)fault->number, matrix, start + k);
+        data[k / 2] |= (uint8_t)(fp4_code_at(matrix->data, from) << k % 2 * 4);
     }
 }
 
-/* A rule of one level has no use for a tensor scale, so this one takes its byte there. */
-static fp4_block_scale dictated_scale(float largest, float byte) {
-    (void)largest;
-    return (fp4_block_scale){(uint8_t)byte, (float)fp4_power_of_two(127 - (int64_t)byte)};
+/* -1 for padding. */
+static int shuffled_byte(const fp4_suspect *suspect, fp4_layout layout, int64_t at) {
+    uint8_t *const *shuffled = suspect->shuffled[layout];
+    return !shuffled[1] || shuffled[0][at] == shuffled[1][at] ? shuffled[0][at] : -1;
 }
 
-static fp4_block_scale step_at_one_and_a_half(float largest, float tensor_scale) {
-    (void)tensor_scale;
-    int64_t exponent = (fp4_float_bits(largest) + 0x400000) >> 23;
-    return dictated_scale(largest, (float)fp4_max(fp4_min(exponent, 255) - 2, 0));
-}
-
-/* `scales` comes with the right bytes. */
-static void requantize(const fp4_suspect *suspect, const fp4_fault *fault, int64_t row,
-                       fp4_quantizing job) {
-    const fp4_floats *floats = &suspect->floats;
-    fp4_recipe recipe =
-        fault->kind == FP4_OTHER_RECIPE ? (fp4_recipe)fault->number : suspect->recipe;
-    fp4_rules rules = *fp4_recipe_rules(recipe);
-    rules.ties = fault->ties;
-    if (fault->kind == FP4_STEP_AT_ONE_AND_A_HALF || fault->kind == FP4_SCALE_OFF_BY)
-        rules.block_scale =
-            fault->kind == FP4_SCALE_OFF_BY ? dictated_scale : step_at_one_and_a_half;
-    job.rules = &rules;
-    job.type = floats->type;
-    job.values = (const char *)floats->values + row * floats->cols * fp4_dtype_size(floats->type);
-    job.tensor_scale = suspect->tensor_scales[recipe];
-    for (int64_t block = 0; block < fp4_row_blocks(&suspect->matrix); block++) {
-        if (fault->kind == FP4_SCALE_OFF_BY) {
-            if (job.scales[block] == 0 || job.scales[block] == 255)
-                continue;
-            job.tensor_scale = (float)fp4_min(job.scales[block] + fault->number, 254);
-        }
-        fp4_quantize_plainly(&job, block, block + 1);
-    }
+/* A layout keeps groups of rows together. A writer that puts them too close makes them overlap, and
+ * the later one is taken to win. */
+static int byte_at_unpadded_stride(const fp4_suspect *suspect, const fp4_fault *fault, int64_t row,
+                                   int64_t col) {
+    fp4_layout layout = fault->layout;
+    fp4_extent extent = extent_of(&suspect->matrix, layout);
+    int64_t rows = layout == FP4_AITER_SCALES ? 32 : layout == FP4_BLOCKED ? 128 : 8;
+    int64_t unpadded = rows * extent.cols, padded = fp4_layout_offset(layout, extent, rows, 0, 0);
+    int64_t within = fp4_layout_offset(layout, extent, row % rows, col, 0);
+    if (!fault->number)
+        return shuffled_byte(suspect, layout, row / rows * unpadded + within);
+    int64_t at = row / rows * padded + within;
+    int byte = -1;
+    for (int64_t group = fp4_min(at / unpadded, (extent.rows - 1) / rows);
+         byte < 0 && group >= 0 && at - group * unpadded < padded; group--)
+        byte = shuffled_byte(suspect, layout, group * padded + at - group * unpadded);
+    return byte;
 }
 
 /* The byte that the kernel finds, or -1 for padding and for what lies past the buffer. */
@@ -134,25 +130,34 @@ static int misread_byte(const fp4_suspect *suspect, const fp4_fault *fault, int6
     int64_t at = row * extent.cols + col;
     if (fault->kind == FP4_COLUMN_MAJOR_SCALES)
         return plain[col * extent.rows + row];
+    if (fault->kind == FP4_SCALE_SHARED)
+        return plain[at - col % fault->number];
+    if (fault->kind == FP4_SCALES_RESTART)
+        return plain[at - col + col % fault->number];
+    if (fault->kind == FP4_BLOCK_TOO_LONG)
+        return plain[at - col + col / fault->number];
+    if (fault->kind == FP4_ROW_STRIDE) {
+        int64_t per_byte = suspect->matrix.cols / extent.cols, apart = fault->first / per_byte;
+        at = row * (fault->end / per_byte) + col;
+        int is_known = at / apart < extent.rows && at % apart < extent.cols;
+        return is_known ? plain[at / apart * extent.cols + at % apart] : -1;
+    }
     if (fault->kind == FP4_READ_AS_SHUFFLED) {
         at = fp4_layout_offset(layout, extent, row, col, 0);
         return at < extent.rows * extent.cols ? plain[at] : -1;
     }
-    if (fault->kind == FP4_UNPADDED_STRIDE) {
-        int64_t within = row % (layout == FP4_AITER_SCALES ? 32 : 128);
-        at = (row - within) * extent.cols + fp4_layout_offset(layout, extent, within, col, 0);
-    }
-    uint8_t *const *shuffled = suspect->shuffled[layout];
-    return !shuffled[1] || shuffled[0][at] == shuffled[1][at] ? shuffled[0][at] : -1;
+    if (fault->kind == FP4_UNPADDED_STRIDE)
+        return byte_at_unpadded_stride(suspect, fault, row, col);
+    return shuffled_byte(suspect, layout, at);
 }
 
 static int misread_row(const fp4_suspect *suspect, const fp4_fault *fault, int64_t row,
                        uint8_t *bytes) {
     for (int64_t col = 0; col < extent_of(&suspect->matrix, fault->layout).cols; col++) {
         int byte = misread_byte(suspect, fault, row, col);
-        if (byte < 0 && fault->number == FP4_ANY_PADDING)
+        if (byte < 0 && fault->padding == FP4_ANY_PADDING)
             return 0;
-        bytes[col] = (uint8_t)(byte < 0 ? fault->number : byte);
+        bytes[col] = (uint8_t)(byte < 0 ? fault->padding : byte);
     }
     return 1;
 }
@@ -162,28 +167,23 @@ int fp4_faulty_bytes(const fp4_suspect *suspect, const fp4_fault *fault, int64_t
     const fp4_matrix *matrix = &suspect->matrix;
     memcpy(data, fp4_row_codes(matrix, row), (size_t)matrix->cols / 2);
     memcpy(scales, fp4_row_scales(matrix, row), (size_t)fp4_row_blocks(matrix));
-    switch (fault->kind) {
-    case FP4_NIBBLES_SWAPPED:
-    case FP4_READ_IN_GGML_ORDER:
-    case FP4_STORED_IN_GGML_ORDER:
-        reorder_nibbles(matrix, fault->kind, row, data);
-        return 1;
-    case FP4_OTHER_TIES:
-    case FP4_OTHER_RECIPE:
-    case FP4_STEP_AT_ONE_AND_A_HALF:
-    case FP4_SCALE_OFF_BY:
-        requantize(suspect, fault, row, (fp4_quantizing){.data = data, .scales = scales});
-        return 1;
-    case FP4_SATURATED_CAST:
-        for (int64_t block = 0; block < fp4_row_blocks(matrix); block++)
-            scales[block] = (uint8_t)fp4_max(scales[block], 127);
-        return 1;
-    case FP4_READ_AS_SHUFFLED:
-    case FP4_READ_AS_PLAIN:
-    case FP4_UNPADDED_STRIDE:
-    case FP4_COLUMN_MAJOR_SCALES:
-        return misread_row(suspect, fault, row, fault->layout == FP4_AITER_WEIGHT ? data : scales);
-    default:
-        return 1;
+    fp4_fault_kind kind = fault->kind;
+    if (kind >= FP4_NIBBLES_SWAPPED && kind <= FP4_STORED_TRANSPOSED)
+        move_codes(matrix, fault, row, data);
+    if (kind >= FP4_OTHER_TIES && kind <= FP4_OTHER_TENSOR_SCALE)
+        fp4_requantize(suspect, fault, row, data, scales);
+    for (int64_t block = 0; kind == FP4_SATURATED_CAST && block < fp4_row_blocks(matrix); block++)
+        scales[block] = (uint8_t)fp4_max(scales[block], 127);
+    if (kind == FP4_ROW_STRIDE) {
+        fp4_fault of_codes = *fault, of_scales = *fault;
+        of_codes.layout = FP4_AITER_WEIGHT;
+        of_scales.layout = FP4_BLOCKED;
+        return (!(fault->number & FP4_STRIDE_OF_CODES) ||
+                misread_row(suspect, &of_codes, row, data)) &&
+               (!(fault->number & FP4_STRIDE_OF_SCALES) ||
+                misread_row(suspect, &of_scales, row, scales));
     }
+    if (kind >= FP4_READ_AS_SHUFFLED && kind <= FP4_BLOCK_TOO_LONG)
+        return misread_row(suspect, fault, row, fault->layout == FP4_AITER_WEIGHT ? data : scales);
+    return 1;
 }

@@ -4,7 +4,7 @@
 
 #include "reference/diagnose/replay.h"
 #include "reference/rounding.h"
-#include "reference/sizes.h"
+#include "support/sizes.h"
 
 enum { RUN = 8 }; /* no kernel's tile is smaller than this both ways */
 
@@ -31,13 +31,13 @@ static int run_holds(const fp4_scene *scene, int64_t start, int64_t stride, int6
                      int64_t at, uint32_t bits) {
     int64_t end = fp4_min(at / RUN * RUN + RUN, length);
     for (int64_t i = fp4_max(end - RUN, 0); i < end; i++)
-        if (fp4_load_bits(scene->product->out_type, scene->got, start + i * stride) != bits)
+        if (fp4_load_bits(scene->type, scene->got, start + i * stride) != bits)
             return 0;
     return length > 1 || scene->m * scene->n == 1;
 }
 
 static int is_unwritten(const fp4_scene *scene, int64_t first_wrong) {
-    uint32_t bits = fp4_load_bits(scene->product->out_type, scene->got, first_wrong);
+    uint32_t bits = fp4_load_bits(scene->type, scene->got, first_wrong);
     if (isinf(fp4_scene_got(scene, first_wrong))) /* far likelier an overflow than a filler */
         return 0;
     for (int64_t i = first_wrong; i < scene->m * scene->n; i++) {
@@ -49,6 +49,29 @@ static int is_unwritten(const fp4_scene *scene, int64_t first_wrong) {
             return 0;
     }
     return 1;
+}
+
+/* Whether the wrong outputs are NaN and fill whole lines, which lie as no tiles would. A scale that
+ * is read from padding does that, since NaN times a masked code is NaN. */
+static int has_scattered_nan_lines(const fp4_scene *scene, int of_rows) {
+    int64_t lines = of_rows ? scene->m : scene->n, length = of_rows ? scene->n : scene->m;
+    int64_t in_lines = 0;
+    int is_ragged = 0;
+    for (int64_t i = 0, before = 0; i < lines; i++) {
+        int64_t nans = 0, wrong = 0;
+        for (int64_t j = 0; j < length; j++) {
+            int64_t index = of_rows ? i * scene->n + j : j * scene->n + i;
+            float got = fp4_scene_got(scene, index);
+            nans += isnan(got) && !fp4_is_fill(scene->type, scene->got, index);
+            wrong += fp4_scene_is_wrong(scene, index);
+        }
+        int64_t is_whole = nans == length && wrong > 0;
+        in_lines += is_whole ? wrong : 0;
+        is_ragged |= before && !is_whole && i % RUN != 0;
+        is_ragged |= !before && is_whole && i % RUN != 0 && (i + 1 < lines || in_lines > wrong);
+        before = is_whole;
+    }
+    return is_ragged && in_lines == scene->wrong && length > 1;
 }
 
 /* The aligned tiles of one size that hold a wrong output. */
@@ -107,6 +130,17 @@ void fp4_explain_pattern(const fp4_scene *scene, fp4_diagnosis *diagnosis) {
             "the wrong outputs lie in %" PRId64 " of the rows from %" PRId64 " to %" PRId64
             ", and %" PRId64 " of the columns from %" PRId64 " to %" PRId64 ".%s",
             rows.count, rows.first, rows.last, cols.count, cols.first, cols.last, tiles);
+    for (int of_rows = 0; of_rows < 2; of_rows++) {
+        if (!has_scattered_nan_lines(scene, of_rows))
+            continue;
+        fp4_conclude(diagnosis, FP4_CAUSE_PADDING);
+        fp4_say(
+            diagnosis->evidence,
+            "those %s are NaN throughout, as when one of %s's scales is, and the others are right.",
+            of_rows ? "rows" : "columns", of_rows ? "A" : "B");
+        fp4_say(diagnosis->alternative, "if C held NaN before, they were never stored.");
+        return;
+    }
     float filler = fp4_scene_got(scene, first_wrong);
     if (unwritten)
         fp4_say(diagnosis->evidence,
@@ -114,7 +148,7 @@ void fp4_explain_pattern(const fp4_scene *scene, fp4_diagnosis *diagnosis) {
                 filler);
     else
         fp4_say(diagnosis->evidence,
-                "no order of f32 sums gives these %" PRId64
+                "no usual order of f32 sums gives these %" PRId64
                 " outputs, and no single known fault does.",
                 scene->wrong);
     if (unwritten && isnan(filler))

@@ -1,184 +1,43 @@
-/* Diagnosing a product: every fault is tried on a few outputs, those that fit on more, and the best
- * on all. */
+/* Diagnosing a product: setting the scene, and what to say when no fault can be replayed. */
 #include <inttypes.h>
-#include <stdlib.h>
 
 #include "reference/diagnose/replay.h"
-#include "reference/gemm.h"
-#include "reference/parallel.h"
-#include "reference/rounding.h"
-#include "reference/sizes.h"
+#include "reference/float_mode.h"
+#include "support/parallel.h"
 
-enum { WITNESSES = 16, MOST_CANDIDATES = 16 };
-
-/* In multiplies. */
-#define RANKING_BUDGET (INT64_C(1) << 24)
-#define PROOF_BUDGET (INT64_C(1) << 31)
-
-typedef struct candidate {
-    fp4_fault fault;
-    fp4_tally tally;
-} candidate;
-
-typedef struct search {
-    const fp4_scene *scene;
-    int64_t witnesses[WITNESSES];
-    int witness_count;
-    int operands; /* for the faults being listed */
-    candidate candidates[MOST_CANDIDATES];
-    int count;
-    fp4_status status;
-    fp4_error *error;
-} search;
-
-/* Outputs that are surely wrong if there are any, and else those that differ; evenly spread. */
-static void choose_witnesses(search *job) {
-    const fp4_scene *scene = job->scene;
-    int64_t total = scene->wrong ? scene->wrong : scene->differing;
-    int64_t wanted = fp4_min(total, WITNESSES);
-    for (int64_t i = 0, seen = 0; job->witness_count < wanted; i++)
-        if ((scene->wrong ? fp4_scene_is_wrong(scene, i) : fp4_scene_differs(scene, i)) &&
-            seen++ == job->witness_count * (total - 1) / fp4_max(wanted - 1, 1))
-            job->witnesses[job->witness_count++] = i;
-}
-
-/* Of the outputs replayed, so that a fault which leaves some open can be ranked too. */
-static int fits_better(const fp4_tally *a, const fp4_tally *b) {
-    int64_t left = a->equal * b->replayed;
-    int64_t right = b->equal * a->replayed;
-    return left != right ? left > right : a->backed > b->backed;
-}
-
-/* Keeps the list in order of fit, and among equals in the order of arrival. */
-static void enlist(search *job, candidate added) {
-    int place = job->count;
-    for (; place > 0 && fits_better(&added.tally, &job->candidates[place - 1].tally); place--)
-        if (place < MOST_CANDIDATES)
-            job->candidates[place] = job->candidates[place - 1];
-    if (place < MOST_CANDIDATES)
-        job->candidates[place] = added;
-    job->count += job->count < MOST_CANDIDATES;
-}
-
-static void screen(void *context, fp4_fault fault) {
-    search *job = context;
-    candidate tried = {fault, {0}};
-    tried.fault.operands |= job->operands;
-    if (job->status == FP4_OK)
-        job->status = fp4_replay_some(job->scene, &tried.fault, job->witnesses, job->witness_count,
-                                      &tried.tally, job->error);
-    if (!tried.tally.outside && tried.tally.backed > 0 &&
-        2 * tried.tally.backed >= tried.tally.replayed)
-        enlist(job, tried);
-}
-
-/* A fault in several operands is one that could be in each. */
-static void screen_operands(search *job, int operands) {
-    fp4_suspect common = job->scene->suspects[__builtin_ctz((unsigned)operands)];
-    for (int i = 0; i < job->scene->operands; i++) {
-        const fp4_suspect *suspect = &job->scene->suspects[i];
-        if (operands & 1 << i && !suspect->floats.values)
-            common.floats.values = NULL;
-        if (operands & 1 << i && !suspect->shuffled[FP4_AITER_WEIGHT][0])
-            common.shuffled[FP4_AITER_WEIGHT][0] = NULL;
-        if (operands & 1 << i && suspect->matrix.rows % 256 != 0)
-            common.matrix.rows = 1; /* so that the layouts count as padded */
-    }
-    job->operands = operands;
-    fp4_list_value_faults(&common, screen, job);
-    fp4_list_byte_faults(&common, screen, job);
-}
-
-static fp4_status screen_all(search *job) {
-    static const int plain[] = {1, 2, 3, 0};
-    static const int gated[] = {1, 6, 7, 2, 4, 0};
-    for (const int *operands = job->scene->product->gated ? gated : plain; *operands; operands++)
-        screen_operands(job, *operands);
-    job->operands = 0;
-    FP4_TRY(
-        fp4_list_k_ranges(job->scene, job->witnesses, job->witness_count, screen, job, job->error));
-    fp4_list_product_faults(job->scene->product, screen, job);
-    return job->status;
-}
-
-/* A correct kernel's own rounding can side with a fault now and then, and padding that may hold
- * anything excuses much, so in those cases a few outputs are not enough. */
-static int convicts(const fp4_scene *scene, const candidate *tried) {
-    enum { PLENTY = 24 };
-    const fp4_tally *tally = &tried->tally;
-    int is_open = tried->fault.number == FP4_ANY_PADDING &&
-                  tried->fault.kind >= FP4_READ_AS_SHUFFLED &&
-                  tried->fault.kind <= FP4_UNPADDED_STRIDE;
-    return !tally->outside && tally->backed >= (scene->wrong && !is_open ? 1 : PLENTY) &&
-           5 * tally->backed >= 4 * tally->changed;
-}
-
-static fp4_status rank(search *job) {
-    search screened = *job;
-    job->count = 0;
-    for (candidate *tried = screened.candidates; tried < screened.candidates + screened.count;
-         tried++) {
-        FP4_TRY(
-            fp4_replay_all(job->scene, &tried->fault, RANKING_BUDGET, &tried->tally, job->error));
-        if (!tried->tally.outside)
-            enlist(job, *tried);
-    }
-    return FP4_OK;
-}
-
-/* The first later candidate that reads differently and fits as well. */
-static fp4_status find_alternative(search *job, int named, const fp4_tally *proof,
-                                   fp4_diagnosis *diagnosis) {
-    const fp4_tally *ranked = &job->candidates[named].tally;
-    for (int i = named + 1; i < job->count && !fits_better(ranked, &job->candidates[i].tally);
-         i++) {
-        candidate tried = job->candidates[i];
-        fp4_diagnosis other;
-        fp4_explain_fault(&tried.fault, &other);
-        /* A scale rule fits beside a tie rule only by giving the right scales. */
-        int is_same = other.cause == diagnosis->cause || (other.cause == FP4_CAUSE_SCALE_RULE &&
-                                                          diagnosis->cause == FP4_CAUSE_TIE_RULE);
-        if (is_same && tried.fault.operands == job->candidates[named].fault.operands)
-            continue;
-        FP4_TRY(fp4_replay_all(job->scene, &tried.fault, PROOF_BUDGET, &tried.tally, job->error));
-        if (convicts(job->scene, &tried) && !fits_better(proof, &tried.tally))
-            fp4_say(diagnosis->alternative, "%s", other.finding);
-        break;
-    }
-    return FP4_OK;
-}
-
-static fp4_status name_fault(search *job, fp4_diagnosis *diagnosis) {
-    const fp4_scene *scene = job->scene;
-    choose_witnesses(job);
-    FP4_TRY(screen_all(job));
-    FP4_TRY(rank(job));
-    for (int i = 0; i < job->count; i++) {
-        candidate tried = job->candidates[i];
-        FP4_TRY(fp4_replay_all(scene, &tried.fault, PROOF_BUDGET, &tried.tally, job->error));
-        if (!convicts(scene, &tried))
-            continue;
-        fp4_explain_fault(&tried.fault, diagnosis);
-        fp4_say(diagnosis->evidence,
-                "replayed on %" PRId64 " of %" PRId64 " outputs, this gives the bits of %" PRId64
-                "%s. It changes %" PRId64 " of them.",
-                tried.tally.replayed, scene->m * scene->n, tried.tally.equal,
-                tried.tally.equal < tried.tally.replayed ? ", and the rest up to summation order"
-                                                         : "",
-                tried.tally.changed);
-        return find_alternative(job, i, &tried.tally, diagnosis);
-    }
-    return FP4_OK;
-}
-
-/* Many faults can turn everything into 0 or NaN, so such an output tells none of them apart. */
-static int is_blank(const fp4_scene *scene) {
-    fp4_dtype type = scene->product->out_type;
+static int is_constant(const fp4_scene *scene, const void *c) {
     for (int64_t i = 1; i < scene->m * scene->n; i++)
-        if (fp4_load_bits(type, scene->got, i) != fp4_load_bits(type, scene->got, 0))
+        if (fp4_load_bits(scene->type, c, i) != fp4_load_bits(scene->type, c, 0))
             return 0;
+    return scene->m * scene->n > 1;
+}
+
+/* Zeros may have either sign. */
+static int is_blank(const fp4_scene *scene) {
+    int is_nan = isnan(fp4_scene_got(scene, 0));
+    for (int64_t i = 0; i < scene->m * scene->n; i++)
+        if (is_nan ? !isnan(fp4_scene_got(scene, i)) : fp4_scene_got(scene, i) != 0)
+            return 0;
+    return scene->m * scene->n > 1;
+}
+
+/* Many faults can turn everything into 0 or NaN, so no replay tells them apart. Where there is a
+ * tensor scale, one that was never set is by far the commonest. */
+static void explain_blank(const fp4_scene *scene, fp4_diagnosis *diagnosis) {
     float value = fp4_scene_got(scene, 0);
-    return scene->m * scene->n > 1 && (value == 0 || value != value);
+    int has_scale = 0;
+    for (int i = 0; i < scene->operands; i++)
+        has_scale |= scene->suspects[i].matrix.tensor_scale.scaling != FP4_UNSCALED;
+    fp4_explain_pattern(scene, diagnosis);
+    if (!has_scale || (isnan(value) && fp4_is_fill(scene->type, scene->got, 0)))
+        return;
+    fp4_conclude(diagnosis, FP4_CAUSE_GLOBAL_SCALE);
+    const char *name = isnan(value) ? "NaN" : "0";
+    fp4_say(diagnosis->finding, "a tensor scale is %s, as when it was never loaded or calibrated.",
+            name);
+    fp4_say(diagnosis->evidence, "every output is %s.", name);
+    fp4_say(diagnosis->alternative, "if C held %s before, it was never stored.", name);
+    fp4_say(diagnosis->advice, "Print the tensor scales that the kernel gets.");
 }
 
 /* Scales that come wholly from padding blank the same edge of C as a grid that is too small. */
@@ -190,21 +49,34 @@ static void prefer_unwritten(const fp4_scene *scene, fp4_diagnosis *diagnosis) {
         *diagnosis = simpler;
 }
 
-static fp4_status investigate(fp4_scene *scene, const fp4_product_case *given,
-                              fp4_diagnosis *diagnosis, fp4_error *error) {
-    const fp4_product *product = scene->product;
-    for (int i = 0; i < scene->operands; i++)
-        FP4_TRY(fp4_suspect_open(&scene->suspects[i], i ? &product->b[i - 1] : &product->a,
-                                 &given->floats[i], given->recipe, error));
-    search job = {.scene = scene, .error = error};
-    if (!is_blank(scene))
-        FP4_TRY(name_fault(&job, diagnosis));
+/* One wrong number, however often it is repeated, fits any fault that has a parameter. */
+static void explain_constant(const fp4_scene *scene, fp4_diagnosis *diagnosis) {
+    if (diagnosis->cause == FP4_CAUSE_NONE) {
+        fp4_say(diagnosis->finding, "every output is %g, and should be %g.",
+                fp4_scene_got(scene, 0), fp4_load(scene->type, scene->exact, 0));
+        fp4_say(diagnosis->evidence, "one number cannot tell faults apart.");
+    }
+    fp4_conclude(diagnosis, FP4_CAUSE_AMBIGUOUS);
+}
+
+static fp4_status investigate(const fp4_scene *scene, fp4_diagnosis *diagnosis, fp4_error *error) {
+    if (scene->wrong && is_blank(scene)) {
+        explain_blank(scene, diagnosis);
+        return FP4_OK;
+    }
+    FP4_TRY(fp4_search_faults(scene, diagnosis, error));
     if (diagnosis->cause == FP4_CAUSE_SCALE_LAYOUT && scene->wrong)
         prefer_unwritten(scene, diagnosis);
+    int is_filled = diagnosis->cause == FP4_CAUSE_NONE && fp4_is_fill(scene->type, scene->got, 0);
+    if (scene->wrong && is_constant(scene, scene->exact) && is_constant(scene, scene->got) &&
+        !is_filled)
+        explain_constant(scene, diagnosis);
     if (diagnosis->cause != FP4_CAUSE_NONE)
         return FP4_OK;
     if (scene->wrong) {
         fp4_explain_pattern(scene, diagnosis);
+        if (diagnosis->cause == FP4_CAUSE_UNKNOWN)
+            (void)fp4_find_misplaced(scene, diagnosis);
         return FP4_OK;
     }
     fp4_conclude(diagnosis, FP4_CAUSE_SUMMATION_ORDER);
@@ -217,43 +89,73 @@ static fp4_status investigate(fp4_scene *scene, const fp4_product_case *given,
     return FP4_OK;
 }
 
-static fp4_status set_scene(fp4_scene *scene, void *exact, fp4_interval *bounds, fp4_error *error) {
-    if (!exact || !bounds)
-        return fp4_fail(error, FP4_NO_MEMORY, "no memory for the exact outputs");
-    scene->exact = exact;
-    scene->bounds = bounds;
-    FP4_TRY(fp4_gemm(scene->product, exact, scene->threads, error));
-    for (int64_t i = 0; i < scene->m * scene->n; i++)
-        scene->differing += fp4_scene_differs(scene, i);
-    if (scene->differing)
-        FP4_TRY(fp4_gemm_bounds(scene->product, bounds, scene->threads, error));
-    for (int64_t i = 0; scene->differing && i < scene->m * scene->n; i++)
-        scene->wrong += fp4_scene_is_wrong(scene, i);
+static fp4_status open_suspects(fp4_scene *scene, fp4_error *error) {
+    const fp4_product_case *operands = scene->given->operands;
+    const fp4_product *product = operands ? &operands->product : scene->dense.product;
+    for (int i = 0; product && i < scene->operands; i++)
+        FP4_TRY(fp4_suspect_open(&scene->suspects[i], i ? &product->b[i - 1] : &product->a,
+                                 operands ? &operands->floats[i] : NULL,
+                                 operands ? operands->recipe : 0, error));
+    if (product)
+        return FP4_OK;
+    const fp4_linear *linear = scene->dense.linear;
+    scene->suspects[0] = (fp4_suspect){
+        .matrix = {linear->b.format, scene->m, scene->k, .tensor_scale = linear->a_scale},
+        .floats = linear->a};
+    FP4_TRY(fp4_suspect_open(&scene->suspects[1], &linear->b, NULL, 0, error));
+    scene->suspects[1].banded = linear->bands.count ? linear : NULL;
     return FP4_OK;
 }
 
-fp4_status fp4_diagnose_product(const fp4_product_case *given, int threads,
-                                fp4_diagnosis *diagnosis, fp4_error *error) {
-    const fp4_product *product = &given->product;
-    FP4_TRY(fp4_product_validate(product, error));
-    fp4_scene scene = {.product = product,
-                       .operands = product->gated ? 3 : 2,
-                       .m = product->a.rows,
-                       .n = product->b[0].rows,
-                       .k = product->a.cols,
+static fp4_status examine(fp4_scene *scene, fp4_expected *expected, fp4_diagnosis *diagnosis,
+                          fp4_error *error) {
+    scene->exact = fp4_expected_values(expected);
+    for (int64_t i = 0; i < scene->m * scene->n; i++)
+        scene->differing += fp4_scene_differs(scene, i);
+    if (!scene->differing)
+        return FP4_OK;
+    FP4_TRY(fp4_expected_envelope(expected, &scene->bounds, error));
+    for (int64_t i = 0; i < scene->m * scene->n; i++)
+        scene->wrong += fp4_scene_is_wrong(scene, i);
+    FP4_TRY(open_suspects(scene, error));
+    return investigate(scene, diagnosis, error);
+}
+
+fp4_status fp4_diagnose_dense(const fp4_dense_case *given, int threads, fp4_diagnosis *diagnosis,
+                              fp4_error *error) {
+    FP4_DEFAULT_FLOAT_MODE;
+    fp4_dense dense = given->dense;
+    FP4_TRY(fp4_dense_validate(dense, error));
+    fp4_dense_shape shape = fp4_dense_shape_of(dense);
+    fp4_scene scene = {.dense = dense,
+                       .operands = 1 + shape.sides,
+                       .m = shape.m,
+                       .n = shape.n,
+                       .k = shape.k,
+                       .type = shape.out_type,
                        .got = given->got,
+                       .given = given,
                        .threads = fp4_thread_count(threads)};
     if (scene.m == 0 || scene.n == 0 || scene.k == 0)
         return fp4_fail(error, FP4_INVALID, "an empty product cannot be diagnosed");
     *diagnosis = (fp4_diagnosis){.finding = "every output is the exact one."};
-    void *exact = calloc((size_t)(scene.m * scene.n), (size_t)fp4_dtype_size(product->out_type));
-    fp4_interval *bounds = calloc((size_t)(scene.m * scene.n), sizeof *bounds);
-    fp4_status status = set_scene(&scene, exact, bounds, error);
-    if (status == FP4_OK && scene.differing)
-        status = investigate(&scene, given, diagnosis, error);
+    fp4_expected *expected = NULL;
+    FP4_TRY(fp4_dense_expected_create(dense, threads, &expected, error));
+    fp4_status status = examine(&scene, expected, diagnosis, error);
     for (int i = 0; i < scene.operands; i++)
         fp4_suspect_close(&scene.suspects[i]);
-    free(exact);
-    free(bounds);
+    fp4_expected_destroy(expected);
     return status;
+}
+
+fp4_status fp4_diagnose_product(const fp4_product_case *given, int threads,
+                                fp4_diagnosis *diagnosis, fp4_error *error) {
+    fp4_dense_case dense = {.dense.product = &given->product, .got = given->got, .operands = given};
+    return fp4_diagnose_dense(&dense, threads, diagnosis, error);
+}
+
+fp4_status fp4_diagnose_linear(const fp4_linear *linear, const void *got, int threads,
+                               fp4_diagnosis *diagnosis, fp4_error *error) {
+    return fp4_diagnose_dense(&(fp4_dense_case){.dense.linear = linear, .got = got}, threads,
+                              diagnosis, error);
 }

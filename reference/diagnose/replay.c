@@ -3,86 +3,81 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "reference/parallel.h"
-#include "reference/ranges.h"
-
-static int same_value(double a, double b) {
-    return a == b || (isnan(a) && isnan(b));
-}
+#include "reference/envelope.h"
+#include "support/parallel.h"
 
 int fp4_scene_differs(const fp4_scene *scene, int64_t index) {
-    return !same_value(fp4_scene_got(scene, index),
-                       fp4_load(scene->product->out_type, scene->exact, index));
+    return !fp4_same_value(fp4_scene_got(scene, index), fp4_load(scene->type, scene->exact, index));
 }
 
 int fp4_scene_is_wrong(const fp4_scene *scene, int64_t index) {
     return !fp4_interval_holds(scene->bounds[index], fp4_scene_got(scene, index));
 }
 
+const int *fp4_scene_operand_sets(const fp4_scene *scene) {
+    static const int weight_only[] = {2, 1, 0}, plain[] = {1, 2, 3, 0},
+                     gated[] = {1, 6, 7, 2, 4, 0};
+    if (!scene->suspects[0].matrix.data)
+        return weight_only;
+    return scene->operands == 3 ? gated : plain;
+}
+
+int fp4_scene_witnesses(const fp4_scene *scene, int most, int64_t *indices) {
+    int64_t total = scene->wrong ? scene->wrong : scene->differing, wanted = fp4_min(total, most);
+    int count = 0;
+    for (int64_t i = 0, seen = 0; count < wanted; i++)
+        if ((scene->wrong ? fp4_scene_is_wrong(scene, i) : fp4_scene_differs(scene, i)) &&
+            seen++ == count * (total - 1) / fp4_max(wanted - 1, 1))
+            indices[count++] = i;
+    return count;
+}
+
 int fp4_sides_with(double got, double predicted, double exact) {
-    return same_value(got, predicted) || 8 * fabs(got - predicted) < fabs(got - exact);
+    return fp4_same_value(got, predicted) || 8 * fabs(got - predicted) < fabs(got - exact);
 }
 
 /* One row of an operand under the fault. */
 typedef struct line {
     float *values;
     double step; /* a power of two that divides them all */
+    double factor;
     int known;
 } line;
 
 typedef struct replay {
     const fp4_scene *scene;
     const fp4_fault *fault;
-    double factors[2];
+    int64_t length; /* of a line */
 } replay;
 
-static const fp4_fault *fault_in(const fp4_fault *fault, int operand) {
-    static const fp4_fault none = {0};
-    return fault->operands & 1 << operand ? fault : &none;
-}
-
 static replay begin(const fp4_scene *scene, const fp4_fault *fault) {
-    replay run = {scene, fault, {0, 0}};
-    for (int i = 1; i < scene->operands; i++)
-        run.factors[i - 1] = fp4_faulty_factor(&scene->suspects[0], fault_in(fault, 0)) *
-                             fp4_faulty_factor(&scene->suspects[i], fault_in(fault, i));
-    return run;
+    return (replay){scene, fault, fp4_faulty_length(fault, scene->k)};
 }
 
 /* The values go to `room`, and the line after it is used as scratch. */
 static line read_line(const replay *run, int operand, int64_t row, float *room) {
-    int64_t k = run->scene->k;
-    line read = {room, INFINITY, 0};
-    read.known = fp4_faulty_values(&run->scene->suspects[operand], fault_in(run->fault, operand),
-                                   row, (uint8_t *)(room + k), room);
-    for (int64_t i = 0; read.known && i < k; i++) {
-        double step = room[i] != 0 && isfinite(room[i]) ? fp4_lowest_bit(fabsf(room[i])) : INFINITY;
-        read.step = step < read.step ? step : read.step;
-    }
+    static const fp4_fault none = {0};
+    const fp4_fault *fault = run->fault->operands & 1 << operand ? run->fault : &none;
+    const fp4_suspect *suspect = &run->scene->suspects[operand];
+    line read = {room, INFINITY, fp4_faulty_factor(suspect, fault, row),
+                 fp4_faulty_values(suspect, fault, row, (uint8_t *)(room + run->length), room)};
+    for (int64_t i = 0; read.known && i < run->length; i++)
+        read.step = fp4_common_step(&(double){room[i]}, 1, read.step);
     return read;
 }
 
-/* A value, and the range that f32 sums in any order may give in its place. */
+/* A value, and the range that an honest kernel may give in its place. */
 typedef struct uncertain {
     double value;
     fp4_range range;
 } uncertain;
 
-static uncertain dot(const line *a, const line *b, int64_t first, int64_t end) {
-    enum { LANES = 4 };
-    double sums[LANES] = {0};
-    double masses[LANES] = {0};
-    for (int64_t k = first; k < end; k += LANES) {
-        for (int lane = 0; lane < LANES; lane++) {
-            double product = (double)a->values[k + lane] * b->values[k + lane];
-            sums[lane] += product;
-            masses[lane] += fabs(product);
-        }
-    }
-    double sum = sums[0] + sums[1] + sums[2] + sums[3];
-    double mass = masses[0] + masses[1] + masses[2] + masses[3];
-    double error = isfinite(sum) ? fp4_f32_error(end - first, mass, a->step * b->step) : 0;
-    return (uncertain){sum, {sum - error, sum + error}};
+static uncertain dot(const line *a, const line *b, int64_t first, int64_t end, double factor,
+                     double bias) {
+    fp4_summary summary =
+        fp4_summarize(a->values + first, b->values + first, end - first, a->step * b->step);
+    fp4_estimate sum = fp4_honest_output(summary, factor, bias);
+    return (uncertain){sum.value, fp4_range_around(sum)};
 }
 
 /* An f32 operation that may round. */
@@ -101,22 +96,27 @@ static uncertain times(uncertain x, double factor) {
         (uncertain){x.value * factor, fp4_ordered(x.range.low * factor, x.range.high * factor)});
 }
 
+static uncertain plus(uncertain x, double offset) {
+    if (offset == 0)
+        return x;
+    double slack = isfinite(x.value) ? fabs(x.value) * 0x1p-22 : 0; /* as in a separate multiply */
+    return blurred((uncertain){x.value + offset,
+                               {x.range.low + offset - slack, x.range.high + offset + slack}});
+}
+
 static uncertain narrowed(uncertain x, fp4_dtype type) {
     return (uncertain){
         fp4_round_and_move(type, x.value, 0),
         {fp4_round_and_move(type, x.range.low, 0), fp4_round_and_move(type, x.range.high, 0)}};
 }
 
-static uncertain sum_of(const replay *run, const line *a, const line *b, double factor) {
+static uncertain narrowed_sum(const replay *run, const line *a, const line *b, double factor) {
     const fp4_fault *fault = run->fault;
     int64_t k = run->scene->k;
-    if (fault->kind != FP4_NARROWED)
-        return times(dot(a, b, 0, k), factor);
     int early = fault->number & FP4_NARROWS_AFTER_FACTOR;
     uncertain total = {0, {0, 0}};
     for (int64_t first = 0; first < k; first += fault->end) {
-        uncertain part =
-            times(dot(a, b, first, fp4_min(first + fault->end, k)), early ? factor : 1);
+        uncertain part = dot(a, b, first, fp4_min(first + fault->end, k), early ? factor : 1, 0);
         if (fault->number & FP4_NARROWS_PARTS)
             part = narrowed(part, fault->type);
         total = blurred(
@@ -128,17 +128,52 @@ static uncertain sum_of(const replay *run, const line *a, const line *b, double 
     return times(total, early ? 1 : factor);
 }
 
-static uncertain output_of(const replay *run, const line *a, const line *b) {
-    uncertain x = sum_of(run, a, &b[0], run->factors[0]);
-    if (!run->scene->product->gated)
-        return x;
-    uncertain y = sum_of(run, a, &b[1], run->factors[1]);
-    if (run->fault->kind == FP4_GATE_SWAPPED) {
-        uncertain first = x;
-        x = y;
-        y = first;
+/* `fitted` is the output's entry in the fault's table, if that has one. */
+static uncertain sum_of(const replay *run, const line *a, const line *b, double bias,
+                        double fitted) {
+    const fp4_fault *fault = run->fault;
+    double factor = a->factor * b->factor;
+    switch (fault->kind) {
+    case FP4_NARROWED:
+        return plus(narrowed_sum(run, a, b, factor), bias);
+    case FP4_FACTOR_NARROWED:
+        factor = fp4_round_and_move(fault->type, factor, 0);
+        break;
+    case FP4_BIAS_REPEATED:
+    case FP4_BIAS_SCALED:
+        bias *= fault->kind == FP4_BIAS_SCALED ? factor : fault->number;
+        break;
+    case FP4_FACTORS:
+        factor *= fault->number & FP4_FIT_AFTER_BIAS ? 1 : fitted;
+        break;
+    default:
+        break;
     }
-    return blurred((uncertain){fp4_silu(x.value) * y.value, fp4_gate_range(x.range, y.range)});
+    return dot(a, b, 0, run->length, factor, bias);
+}
+
+static uncertain output_of(const replay *run, const line *a, const line *b, int64_t row,
+                           int64_t col) {
+    const fp4_fault *fault = run->fault;
+    int has_lines = fault->kind == FP4_FACTORS || fault->kind == FP4_OFFSETS;
+    double fitted = has_lines ? fault->table[fault->number & FP4_FIT_BY_ROW ? row : col] : 0;
+    uncertain x = sum_of(run, a, &b[0], fp4_dense_bias(run->scene->dense, col), fitted);
+    if (run->scene->operands == 3) {
+        uncertain y = sum_of(run, a, &b[1], 0, fitted);
+        uncertain gate = fault->kind == FP4_GATE_SWAPPED ? y : x,
+                  up = fault->kind == FP4_GATE_SWAPPED ? x : y;
+        x = (uncertain){fp4_silu(gate.value) * up.value, fp4_honest_gate(gate.range, up.range)};
+    }
+    if (fault->kind == FP4_FACTORS && fault->number & FP4_FIT_AFTER_BIAS)
+        return times(x, fitted);
+    return fault->kind == FP4_OFFSETS ? plus(x, fitted) : x;
+}
+
+static float stored(const replay *run, double value) {
+    float nearest = fp4_round_and_move(run->scene->type, value, 0);
+    if (run->fault->kind == FP4_TRUNCATED && fabsf(nearest) > fabs(value))
+        return fp4_round_and_move(run->scene->type, value, value < 0 ? 1 : -1);
+    return nearest;
 }
 
 /* Where the kernel stores output (row, col). */
@@ -147,30 +182,28 @@ static int64_t place_of(const replay *run, int64_t row, int64_t col) {
                                                 : row * run->scene->n + col;
 }
 
-static void weigh(const replay *run, const line *a, const line *b, int64_t index,
+static void weigh(const replay *run, const line *a, const line *b, int64_t row, int64_t col,
                   fp4_tally *tally) {
     const fp4_scene *scene = run->scene;
-    fp4_dtype type = scene->product->out_type;
-    int gated = scene->product->gated != 0;
-    if (!a->known || !b[0].known || !b[gated].known)
+    if (!a->known || !b[0].known || !b[scene->operands == 3].known)
         return;
-    uncertain output = output_of(run, a, b);
-    float predicted = fp4_round_and_move(type, output.value, 0);
-    fp4_interval bound = {fp4_round_and_move(type, output.range.low, -gated),
-                          fp4_round_and_move(type, output.range.high, gated)};
+    uncertain output = output_of(run, a, b, row, col);
+    float predicted = stored(run, output.value);
+    fp4_interval bound = {stored(run, output.range.low), stored(run, output.range.high)};
+    int64_t index = place_of(run, row, col);
     float got = fp4_scene_got(scene, index);
-    float exact = fp4_load(type, scene->exact, index);
-    int changed = !same_value(predicted, exact);
+    float exact = fp4_load(scene->type, scene->exact, index);
+    int changed = !fp4_same_value(predicted, exact);
     tally->replayed++;
-    tally->equal += same_value(got, predicted);
-    tally->outside += !same_value(got, predicted) && !fp4_interval_holds(bound, got);
+    tally->equal += fp4_same_value(got, predicted);
+    tally->outside += !fp4_same_value(got, predicted) && !fp4_interval_holds(bound, got);
     tally->changed += changed;
     tally->backed += changed && fp4_sides_with(got, predicted, exact);
 }
 
 static void read_b(const replay *run, int64_t col, float *room, line *b) {
     for (int i = 1; i < run->scene->operands; i++)
-        b[i - 1] = read_line(run, i, col, room + (i - 1) * run->scene->k);
+        b[i - 1] = read_line(run, i, col, room + (i - 1) * run->length);
 }
 
 static fp4_status no_memory(fp4_error *error) {
@@ -180,17 +213,18 @@ static fp4_status no_memory(fp4_error *error) {
 fp4_status fp4_replay_some(const fp4_scene *scene, const fp4_fault *fault, const int64_t *indices,
                            int count, fp4_tally *tally, fp4_error *error) {
     replay run = begin(scene, fault);
-    float *room = calloc((size_t)scene->k, 4 * sizeof *room);
+    float *room = calloc((size_t)run.length, 4 * sizeof *room);
     if (!room)
         return no_memory(error);
     *tally = (fp4_tally){0};
     for (int i = 0; i < count && !tally->outside; i++) {
         int64_t at = indices[i];
         int transposed = fault->kind == FP4_C_TRANSPOSED;
-        line a = read_line(&run, 0, transposed ? at % scene->m : at / scene->n, room);
-        line b[2] = {{0}};
-        read_b(&run, transposed ? at / scene->m : at % scene->n, room + scene->k, b);
-        weigh(&run, &a, b, at, tally);
+        int64_t row = transposed ? at % scene->m : at / scene->n;
+        int64_t col = transposed ? at / scene->m : at % scene->n;
+        line a = read_line(&run, 0, row, room), b[2] = {{0}};
+        read_b(&run, col, room + run.length, b);
+        weigh(&run, &a, b, row, col, tally);
     }
     free(room);
     return FP4_OK;
@@ -216,8 +250,8 @@ static void replay_columns(void *context, int64_t first, int64_t end, int worker
             if ((row + col) % job->strides[fp4_scene_differs(scene, index)] != 0)
                 continue;
             if (!b[0].values)
-                read_b(&job->run, col, job->rooms + worker * 3 * scene->k, b);
-            weigh(&job->run, &job->a[row], b, index, tally);
+                read_b(&job->run, col, job->rooms + worker * 3 * job->run.length, b);
+            weigh(&job->run, &job->a[row], b, row, col, tally);
         }
         if (tally->outside)
             atomic_store(&job->refuted, 1);
@@ -227,7 +261,7 @@ static void replay_columns(void *context, int64_t first, int64_t end, int worker
 static void run_sweep(sweep *job, float *a_values, fp4_tally *tally) {
     const fp4_scene *scene = job->run.scene;
     for (int64_t row = 0; row < scene->m; row++)
-        job->a[row] = read_line(&job->run, 0, row, a_values + row * scene->k);
+        job->a[row] = read_line(&job->run, 0, row, a_values + row * job->run.length);
     fp4_parallel_for(scene->n, 8, scene->threads, replay_columns, job);
     *tally = (fp4_tally){0};
     for (const fp4_tally *part = job->tallies; part < job->tallies + scene->threads; part++) {
@@ -242,13 +276,14 @@ static void run_sweep(sweep *job, float *a_values, fp4_tally *tally) {
 fp4_status fp4_replay_all(const fp4_scene *scene, const fp4_fault *fault, int64_t budget,
                           fp4_tally *tally, fp4_error *error) {
     int64_t outputs = fp4_max(budget / (scene->k * (scene->operands - 1)), 1);
+    int64_t length = fp4_faulty_length(fault, scene->k);
     sweep job = {.run = begin(scene, fault),
                  .a = calloc((size_t)scene->m, sizeof(line)),
-                 .rooms = calloc((size_t)scene->k, (size_t)scene->threads * 3 * sizeof(float)),
+                 .rooms = calloc((size_t)length, (size_t)scene->threads * 3 * sizeof(float)),
                  .tallies = calloc((size_t)scene->threads, sizeof(fp4_tally)),
                  .strides = {fp4_divide_up(scene->m * scene->n, outputs),
                              fp4_divide_up(scene->differing, outputs)}};
-    float *a_values = calloc((size_t)((scene->m + 1) * scene->k), sizeof(float));
+    float *a_values = calloc((size_t)((scene->m + 1) * length), sizeof(float));
     fp4_status status = job.a && job.rooms && job.tallies && a_values ? FP4_OK : no_memory(error);
     if (status == FP4_OK)
         run_sweep(&job, a_values, tally);

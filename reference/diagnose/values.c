@@ -4,6 +4,7 @@
 
 #include "reference/blocks.h"
 #include "reference/diagnose/fault.h"
+#include "reference/ranges.h"
 
 static double zero_at_0(uint8_t byte, double right) {
     return byte == 0 ? 0 : right;
@@ -77,41 +78,111 @@ const fp4_misdecoding fp4_misdecodings[] = {
     {FP4_NVFP4, "scales are read as E5M2", as_e5m2},
     {FP4_NVFP4, NULL, NULL}};
 
-static void misdecode(const fp4_matrix *row, const fp4_misdecoding *way, float *values) {
+static float rounded(fp4_dtype type, double value) {
+    return fp4_round_and_move(type, value, 0);
+}
+
+static double faulty_scale(const fp4_fault *fault, fp4_format format, uint8_t byte, double factor) {
+    double right = fp4_scale_table(format)[byte];
+    if (fault->kind == FP4_MISDECODED)
+        return fp4_misdecodings[fault->number].value(byte, right);
+    if (fault->kind == FP4_SCALE_TABLE)
+        return fault->table[byte];
+    if (fault->kind == FP4_SCALE_FOLDED)
+        return fp4_e4m3_value(fp4_e4m3_round((float)(right * factor)));
+    if (fault->kind == FP4_VALUES_NARROWED)
+        return fault->number ? rounded(fault->type, (float)(right * factor)) : right * factor;
+    return right;
+}
+
+static void misdecode(const fp4_matrix *row, const fp4_fault *fault, double factor, float *values) {
     int block = fp4_block_size(row->format);
     for (int64_t first = 0; first < row->cols; first += block) {
-        uint8_t byte = row->scales[first / block];
-        double scale = way->value(byte, fp4_scale_value(row->format, byte));
-        for (int64_t k = first; k < first + block; k++)
-            values[k] = fp4_e2m1_value(row->data[k / 2] >> k % 2 * 4 & 15) * (float)scale;
+        double scale = faulty_scale(fault, row->format, row->scales[first / block], factor);
+        for (int64_t k = first; k < first + block; k++) {
+            uint8_t code = fp4_code_at(row->data, k);
+            double value =
+                fault->kind == FP4_CODE_TABLE ? fault->table[code] : fp4_doubled_codes[code] / 2.0;
+            values[k] = (float)(value * scale);
+        }
     }
 }
 
-int fp4_faulty_values(const fp4_suspect *suspect, const fp4_fault *fault, int64_t row,
+static int read_codes(const fp4_suspect *suspect, const fp4_fault *fault, int64_t row,
                       uint8_t *scratch, float *values) {
+    fp4_fault_kind kind = fault->kind;
     fp4_matrix one = suspect->matrix;
     one.rows = 1;
     one.data = scratch;
     one.scales = scratch + one.cols / 2;
     if (!fp4_faulty_bytes(suspect, fault, row, scratch, scratch + one.cols / 2))
         return 0;
-    fp4_matrix_values(&one, 0, 0, one.cols, values);
-    if (fault->kind == FP4_MISDECODED)
-        misdecode(&one, &fp4_misdecodings[fault->number], values);
-    for (int64_t k = 0; fault->kind == FP4_UNQUANTIZED && k < one.cols; k++)
-        values[k] = fp4_load(suspect->floats.type, suspect->floats.values, row * one.cols + k);
-    for (int64_t k = fault->first; fault->kind == FP4_K_RANGE && k < fault->end; k++)
-        values[k] = fault->number ? values[k] * (float)fault->number : 0;
+    if ((kind >= FP4_MISDECODED && kind <= FP4_SCALE_TABLE) || kind == FP4_SCALE_FOLDED ||
+        kind == FP4_VALUES_NARROWED)
+        misdecode(&one, fault, fp4_faulty_factor(suspect, &(fp4_fault){0}, row), values);
+    else
+        fp4_matrix_values(&one, 0, 0, one.cols, values);
     return 1;
 }
 
-double fp4_faulty_factor(const fp4_suspect *suspect, const fp4_fault *fault) {
-    fp4_tensor_scale scale = suspect->matrix.tensor_scale;
-    if (fault->kind == FP4_OTHER_RECIPE)
+static int read_floats(const fp4_floats *floats, const fp4_fault *fault, int64_t row,
+                       float *values) {
+    int64_t first = row * floats->cols;
+    if (fault->kind == FP4_ROW_STRIDE) {
+        first = row * fault->end / fault->first * floats->cols;
+        if (row * fault->end % fault->first != 0 || first >= floats->rows * floats->cols)
+            return 0;
+    }
+    fp4_floats_values(floats, first, floats->cols, values);
+    return 1;
+}
+
+/* What follows a row in memory is the next one. */
+static int read_past_row(const fp4_suspect *suspect, const fp4_fault *fault, int64_t row,
+                         float *values) {
+    const fp4_matrix *matrix = &suspect->matrix;
+    int64_t start = row * matrix->cols;
+    if (start + fault->end > matrix->rows * matrix->cols)
+        return 0;
+    int64_t block = fp4_block_size(matrix->format);
+    for (int64_t k = matrix->cols, at = start + k; k < fault->end; k++, at++) {
+        if (!matrix->data)
+            values[k] = fp4_load(suspect->floats.type, suspect->floats.values, at);
+        else
+            values[k] =
+                fp4_e2m1_value(fp4_code_at(matrix->data, at)) *
+                (fault->number ? 1 : fp4_scale_value(matrix->format, matrix->scales[at / block]));
+    }
+    return 1;
+}
+
+int fp4_faulty_values(const fp4_suspect *suspect, const fp4_fault *fault, int64_t row,
+                      uint8_t *scratch, float *values) {
+    int64_t cols = suspect->matrix.cols;
+    int is_known = suspect->matrix.data && fault->kind != FP4_UNQUANTIZED
+                       ? read_codes(suspect, fault, row, scratch, values)
+                       : read_floats(&suspect->floats, fault, row, values);
+    for (int64_t k = 0; fault->kind == FP4_VALUES_NARROWED && k < cols; k++)
+        values[k] = rounded(fault->type, values[k]);
+    for (int64_t k = fault->first; fault->kind == FP4_K_RANGE && k < fault->end; k++)
+        values[k] = fault->number ? values[k] * (float)fault->number : 0;
+    for (int64_t k = 0; fault->kind == FP4_K_WEIGHTS && k < cols; k++)
+        values[k] *= (float)fault->table[k / fault->end];
+    return fault->kind == FP4_K_OVERRUN ? read_past_row(suspect, fault, row, values) : is_known;
+}
+
+double fp4_faulty_factor(const fp4_suspect *suspect, const fp4_fault *fault, int64_t row) {
+    fp4_tensor_scale scale =
+        suspect->banded ? fp4_linear_scale(suspect->banded, row) : suspect->matrix.tensor_scale;
+    fp4_fault_kind kind = fault->kind;
+    if (kind == FP4_OTHER_RECIPE)
         scale = (fp4_tensor_scale){fp4_recipe_scaling((fp4_recipe)fault->number),
                                    suspect->tensor_scales[fault->number]};
-    if (scale.scaling == FP4_UNSCALED || fault->kind == FP4_UNQUANTIZED)
+    if (scale.scaling == FP4_UNSCALED || kind == FP4_UNQUANTIZED || kind == FP4_SCALE_FOLDED ||
+        (kind == FP4_VALUES_NARROWED && suspect->matrix.data))
         return 1;
-    int power = fault->kind == FP4_TENSOR_SCALE ? fault->number : 1;
+    if (kind == FP4_SCALE_NARROWED || kind == FP4_SCALE_REPLACED)
+        scale.value = kind == FP4_SCALE_REPLACED ? fault->value : rounded(fault->type, scale.value);
+    int power = kind == FP4_TENSOR_SCALE ? fault->number : 1;
     return pow(scale.value, scale.scaling == FP4_DIVIDES ? -power : power);
 }

@@ -1,5 +1,5 @@
 /* 256-bit vectors. One instruction multiplies 32 pairs of bytes, and a second adds them on. */
-#include "reference/simd/simd.h"
+#include "reference/simd.h"
 
 #ifdef __x86_64__
 #include <immintrin.h>
@@ -40,8 +40,8 @@ INLINE f64s widen(i32s x, int half) {
                                    : _mm256_castsi256_si128((__m256i)x));
 }
 
-INLINE f64s multiply_add(f64s x, double y, f64s z) {
-    return _mm256_fmadd_pd(x, _mm256_set1_pd(y), z);
+INLINE f64s multiply_add(f64s x, f64s y, f64s z) {
+    return _mm256_fmadd_pd(x, y, z);
 }
 
 #include "reference/simd/loops.h"

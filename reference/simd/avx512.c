@@ -1,5 +1,5 @@
 /* 512-bit vectors with VNNI: one instruction multiplies 64 pairs of bytes and adds them on. */
-#include "reference/simd/simd.h"
+#include "reference/simd.h"
 
 #ifdef __x86_64__
 #include <immintrin.h>
@@ -37,8 +37,8 @@ INLINE f64s widen(i32s x, int half) {
                                    : _mm512_castsi512_si256((__m512i)x));
 }
 
-INLINE f64s multiply_add(f64s x, double y, f64s z) {
-    return _mm512_fmadd_pd(x, _mm512_set1_pd(y), z);
+INLINE f64s multiply_add(f64s x, f64s y, f64s z) {
+    return _mm512_fmadd_pd(x, y, z);
 }
 
 #include "reference/simd/loops.h"

@@ -41,7 +41,7 @@ INLINE f64s widen(i32s x, int half) {
     return half ? (f64s){wide[2], wide[3]} : (f64s){wide[0], wide[1]};
 }
 
-INLINE f64s multiply_add(f64s x, double y, f64s z) {
+INLINE f64s multiply_add(f64s x, f64s y, f64s z) {
     return x * y + z;
 }
 

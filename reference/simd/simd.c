@@ -1,4 +1,4 @@
-#include "reference/simd/simd.h"
+#include "reference/simd.h"
 
 #include <stddef.h>
 

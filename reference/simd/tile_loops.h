@@ -155,8 +155,9 @@ INLINE void multiply_rows(const stretch *s, const fp4_unpacked_row *a, int rows,
             i32s dot = dot_total(running[r]);
             UNROLLED
             for (int half = 0; half < 2; half++)
-                held[2 * r + half] = multiply_add(widen(dot, half) * b->scales[block][half],
-                                                  a[r].scales[block], held[2 * r + half]);
+                held[2 * r + half] =
+                    multiply_add(widen(dot, half) * b->scales[block][half],
+                                 a[r].scales[block] - (f64s){0}, held[2 * r + half]);
         }
     }
     UNROLLED

@@ -4,8 +4,8 @@
 #define FP4_REFERENCE_SIMD_VECTORS_H
 
 #include "reference/rounding.h"
-#include "reference/simd/simd.h"
-#include "reference/sizes.h"
+#include "reference/simd.h"
+#include "support/sizes.h"
 
 #define INLINE static inline __attribute__((always_inline)) TARGET
 
@@ -40,6 +40,6 @@ INLINE i32s dot_total(i32s running);
 INLINE f64s widen(i32s x, int half);
 
 /* x y + z. Its callers' products are exact, so it may be fused or not. */
-INLINE f64s multiply_add(f64s x, double y, f64s z);
+INLINE f64s multiply_add(f64s x, f64s y, f64s z);
 
 #endif

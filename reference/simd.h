@@ -1,7 +1,7 @@
-/* The fast loops, built once for each instruction set and chosen at run time. Every set gives the
- * bits of the plain definitions. */
-#ifndef FP4_REFERENCE_SIMD_SIMD_H
-#define FP4_REFERENCE_SIMD_SIMD_H
+/* The fast loops, which simd/ builds for each instruction set. One is chosen at run time. All give
+ * the bits of the plain definitions. */
+#ifndef FP4_REFERENCE_SIMD_H
+#define FP4_REFERENCE_SIMD_H
 
 #include "reference/recipes.h"
 #include "reference/tensor_core.h"
@@ -10,9 +10,15 @@
 typedef enum fp4_isa { FP4_PORTABLE, FP4_AVX2, FP4_AVX512_VNNI, FP4_ISA_COUNT } fp4_isa;
 
 enum {
-    FP4_LANES = 16,   /* the most columns that a vector holds; every set's count divides it */
-    FP4_STRETCH = 512 /* elements of K that are unpacked at a time */
+    FP4_LANES = 16,    /* the most columns that a vector holds; every set's count divides it */
+    FP4_STRETCH = 512, /* elements of K that are unpacked at a time */
+    FP4_PANEL = 8      /* rows of B that are widened to f64 at a time */
 };
+
+/* The odd cache line keeps rows out of each other's sets. */
+typedef struct fp4_stretch {
+    double values[FP4_STRETCH + 8];
+} fp4_stretch;
 
 /* A stretch of a row of A. Codes are doubled, and those of low and high nibbles kept apart. */
 typedef struct fp4_unpacked_row {
@@ -40,6 +46,11 @@ typedef struct fp4_simd {
 
     /* Each block's term is exact, and the terms are added in f64. Tensor scales are left out. */
     void (*sum_tile)(const fp4_tile *tile);
+
+    /* Adds the dot product of a[r] and b[c] to sums[r * stride + c], for c under FP4_PANEL. `count`
+     * is a multiple of FP4_LANES. */
+    void (*add_dots)(const fp4_stretch *a, int64_t rows, const fp4_stretch *b, int64_t count,
+                     double *sums, int64_t stride);
 
     /* The bits that every number within errors[i] of values[i] rounds to, or else FP4_UNSETTLED.
      * Returns whether any is unsettled. `count` is a multiple of FP4_LANES. */

@@ -1,11 +1,11 @@
 /* Text files as editors, spreadsheets and Windows save them. */
-#ifndef FP4_REFERENCE_TEXT_TEXT_H
-#define FP4_REFERENCE_TEXT_TEXT_H
+#ifndef FP4_SUPPORT_TEXT_H
+#define FP4_SUPPORT_TEXT_H
 
 #include <stddef.h>
 #include <stdint.h>
 
-#include "reference/status.h"
+#include "support/status.h"
 
 /* Reads UTF-8, UTF-16 or Windows-1252, from a file or a pipe, and gives UTF-8 with no byte order
  * mark, "\n" for each line end, and a space for a no-break space. The caller frees `*text`. */

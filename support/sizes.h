@@ -1,6 +1,6 @@
 /* Arithmetic on sizes. */
-#ifndef FP4_REFERENCE_SIZES_H
-#define FP4_REFERENCE_SIZES_H
+#ifndef FP4_SUPPORT_SIZES_H
+#define FP4_SUPPORT_SIZES_H
 
 #include <stdint.h>
 

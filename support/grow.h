@@ -1,6 +1,6 @@
 /* Arrays that grow one element at a time. */
-#ifndef FP4_REFERENCE_GROW_H
-#define FP4_REFERENCE_GROW_H
+#ifndef FP4_SUPPORT_GROW_H
+#define FP4_SUPPORT_GROW_H
 
 #include <stdint.h>
 #include <stdlib.h>

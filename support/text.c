@@ -1,12 +1,13 @@
-#include "reference/text/text.h"
+#include "support/text.h"
 
 #include <errno.h>
+#include <iconv.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "reference/grow.h"
+#include "support/grow.h"
 
 typedef struct raw_file {
     unsigned char *bytes; /* followed by a zero */
@@ -50,54 +51,38 @@ int fp4_utf8_length(const char *text) {
     return point < least[length] || point > 0x10FFFF || is_surrogate ? 0 : length;
 }
 
-static char *put_utf8(char *to, uint32_t point) {
-    static const unsigned lead[] = {0x00, 0xC0, 0xE0, 0xF0};
-    int more = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
-    *to++ = (char)(lead[more] | point >> (6 * more));
-    while (more-- > 0)
-        *to++ = (char)(0x80 | (point >> (6 * more) & 0x3F));
-    return to;
-}
-
-static char *from_utf16(const raw_file *raw, int high, char *to) {
-    uint32_t pending = 0; /* the first half of a surrogate pair */
-    for (int64_t i = 0; i + 1 < raw->count; i += 2) {
-        uint32_t unit = (uint32_t)raw->bytes[i + high] << 8 | raw->bytes[i + 1 - high];
-        if (unit >> 10 == 0x37)
-            to = put_utf8(to,
-                          pending ? 0x10000 + ((pending & 0x3FF) << 10) + (unit & 0x3FF) : 0xFFFD);
-        else if (unit >> 10 != 0x36)
-            to = put_utf8(to, unit);
-        pending = unit >> 10 == 0x36 ? unit : 0;
-    }
-    return to;
-}
-
-/* A byte that is no part of a UTF-8 character is taken as Windows-1252. */
-static char *from_bytes(const raw_file *raw, char *to) {
-    static const uint16_t from_0x80[32] = {
-        0x20AC, 0xFFFD, 0x201A, 0x0192, 0x201E, 0x2026, 0x2020, 0x2021, 0x02C6, 0x2030, 0x0160,
-        0x2039, 0x0152, 0xFFFD, 0x017D, 0xFFFD, 0xFFFD, 0x2018, 0x2019, 0x201C, 0x201D, 0x2022,
-        0x2013, 0x2014, 0x02DC, 0x2122, 0x0161, 0x203A, 0x0153, 0xFFFD, 0x017E, 0x0178};
-    for (int64_t i = 0; i < raw->count;) {
-        int length = fp4_utf8_length((const char *)raw->bytes + i);
-        if (length == 0) {
-            unsigned byte = raw->bytes[i++];
-            to = put_utf8(to, byte < 0xA0 ? from_0x80[byte - 0x80] : byte);
-        }
-        while (length-- > 0)
-            *to++ = (char)raw->bytes[i++];
-    }
-    return to;
-}
-
-static char *decode(const raw_file *raw, char *to) {
+static const char *utf16_encoding(const raw_file *raw) {
     const unsigned char *at = raw->bytes;
     if (raw->count >= 2 && ((at[0] == 0xFF && at[1] == 0xFE) || (at[0] && !at[1])))
-        return from_utf16(raw, 1, to);
+        return "UTF-16LE";
     if (raw->count >= 2 && ((at[0] == 0xFE && at[1] == 0xFF) || (!at[0] && at[1])))
-        return from_utf16(raw, 0, to);
-    return from_bytes(raw, to);
+        return "UTF-16BE";
+    return NULL;
+}
+
+/* Outside UTF-16, a byte that is no part of a UTF-8 character is taken as Windows-1252, since files
+ * get joined. `*to` has room for three bytes for each of the file's, and moves to the text's end.
+ */
+static fp4_status decode(const raw_file *raw, char **to, fp4_error *error) {
+    const char *utf16 = utf16_encoding(raw), *encoding = utf16 ? utf16 : "WINDOWS-1252";
+    iconv_t converter = iconv_open("UTF-8", encoding);
+    if ((intptr_t)converter == -1)
+        return fp4_fail(error, FP4_UNSUPPORTED, "this system's iconv lacks %s", encoding);
+    size_t unit = utf16 ? 2 : 1, room = 3 * (size_t)raw->count;
+    char *from = (char *)raw->bytes, *end = from + (size_t)raw->count / unit * unit;
+    while (from < end) {
+        size_t valid = utf16 ? 0 : (size_t)fp4_utf8_length(from);
+        size_t left = utf16 ? (size_t)(end - from) : 1;
+        if (valid) {
+            *to = (char *)memcpy(*to, from, valid) + valid;
+            from += valid;
+        } else if (iconv(converter, &from, &left, to, &room) == (size_t)-1) {
+            *to = stpcpy(*to, "\xEF\xBF\xBD"); /* the replacement character */
+            from += unit;
+        }
+    }
+    (void)iconv_close(converter);
+    return FP4_OK;
 }
 
 /* Marks can be anywhere, since files get joined. 0x1A is the end-of-file mark of DOS. */
@@ -127,10 +112,13 @@ static fp4_status convert(const raw_file *raw, char **text, fp4_error *error) {
     char *decoded = calloc((size_t)raw->count + 1, 3);
     if (!decoded)
         return fp4_fail(error, FP4_NO_MEMORY, "out of memory");
-    char *end = decode(raw, decoded);
-    if (decoded + strlen(decoded) != end) {
+    char *end = decoded;
+    fp4_status status = decode(raw, &end, error);
+    if (status == FP4_OK && decoded + strlen(decoded) != end)
+        status = fp4_fail(error, FP4_INVALID, "not a text file: it holds a zero byte");
+    if (status != FP4_OK) {
         free(decoded);
-        return fp4_fail(error, FP4_INVALID, "not a text file: it holds a zero byte");
+        return status;
     }
     normalise(decoded, end);
     *text = decoded;

@@ -1,9 +1,9 @@
-#include "reference/text/csv.h"
+#include "support/csv.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "reference/text/text.h"
+#include "support/text.h"
 
 /* Unquotes in place from the opening quote, and gives what follows the closing one, or NULL. */
 static char *unquote(char *cell, int64_t *lines) {

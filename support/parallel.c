@@ -1,4 +1,4 @@
-#include "reference/parallel.h"
+#include "support/parallel.h"
 
 #include <limits.h>
 #include <pthread.h>
@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "reference/sizes.h"
+#include "support/sizes.h"
 
 static int64_t cores_allowed(void) {
 #ifdef CPU_COUNT

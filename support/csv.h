@@ -1,11 +1,11 @@
 /* Delimited text: splitting it into cells, and writing a cell that a spreadsheet keeps as text. */
-#ifndef FP4_REFERENCE_TEXT_CSV_H
-#define FP4_REFERENCE_TEXT_CSV_H
+#ifndef FP4_SUPPORT_CSV_H
+#define FP4_SUPPORT_CSV_H
 
 #include <stdint.h>
 #include <stdio.h>
 
-#include "reference/status.h"
+#include "support/status.h"
 
 #define FP4_CSV_MAX_COLUMNS 256
 
