@@ -7,9 +7,13 @@
 FP4_BEGIN_C
 
 typedef enum fp4_problem {
-    FP4_MXFP4_MM,   /* quantize A from bf16 by mx-even, then A B^T */
-    FP4_NVFP4_DUAL, /* silu(A B1^T) * (A B2^T) */
-    FP4_NVFP4_GEMM, /* A B^T */
+    FP4_MXFP4_MM,    /* quantize A from bf16 by mx-even, then A B^T */
+    FP4_NVFP4_DUAL,  /* silu(A B1^T) * (A B2^T) */
+    FP4_NVFP4_GEMM,  /* A B^T */
+    FP4_MXFP4_W4A16, /* bf16 A times B^T, times factors, plus a bias: see linear.h */
+    FP4_NVFP4_W4A16,
+    FP4_MXFP4_MOE, /* the experts of one layer: see moe.h */
+    FP4_NVFP4_MOE,
     FP4_PROBLEM_COUNT
 } fp4_problem;
 
@@ -31,7 +35,7 @@ typedef struct fp4_shape {
 #define FP4_MAX_DIMENSION (INT64_C(1) << 20) /* of m, n and k */
 #define FP4_MAX_BATCHES 1024
 
-/* All that a plan may depend on. */
+/* All that a plan may depend on, but for the options of instance.h. */
 typedef struct fp4_task {
     fp4_problem problem;
     fp4_shape shape;
@@ -41,7 +45,8 @@ typedef struct fp4_task {
     int constant_weights;
 } fp4_task;
 
-/* n is a multiple of 16, k of 64, and only the NVFP4 problems have l > 1. */
+/* n is a multiple of 16. What k must be a multiple of, and whether l may be over 1, is up to the
+ * problem. */
 fp4_status fp4_task_validate(const fp4_task *task, fp4_error *error);
 
 /* One quantized operand, in both forms. In each buffer the batches follow one another. */
@@ -54,7 +59,8 @@ typedef struct fp4_operand {
 
 #define FP4_ALIGNMENT 256
 
-/* Device memory, each buffer aligned to FP4_ALIGNMENT. What a problem lacks is NULL. */
+/* Device memory, each buffer aligned to FP4_ALIGNMENT. What a problem lacks is NULL. A problem
+ * with more buffers has arguments of its own, whose first member is this. */
 typedef struct fp4_args {
     const uint16_t *a_bf16; /* mxfp4-mm: [m, k] */
     fp4_operand a;          /* the NVFP4 problems */

@@ -12,14 +12,20 @@ static int step_source(int position) {
     return 32 * lane + 8 * (pair / 4) + pair % 4 + 4 * (position % 2);
 }
 
-/* Past the end of K, a step holds zeros. */
-static void gather_step(const fp4_matrix *matrix, int64_t row, int64_t first, float *ordered) {
-    float values[FP4_STEP] = {0};
-    int64_t left = matrix->cols - first;
-    fp4_matrix_values(matrix, row, first, left < FP4_STEP ? left : FP4_STEP, values);
+void fp4_order_step(float *values) {
+    float given[FP4_STEP];
+    memcpy(given, values, sizeof given);
 #pragma GCC unroll 128
     for (int position = 0; position < FP4_STEP; position++)
-        ordered[position] = values[step_source(position)];
+        values[position] = given[step_source(position)];
+}
+
+/* Past the end of K, a step holds zeros. */
+static void gather_step(const fp4_matrix *matrix, int64_t row, int64_t first, float *ordered) {
+    int64_t left = matrix->cols - first;
+    memset(ordered, 0, FP4_STEP * sizeof *ordered);
+    fp4_matrix_values(matrix, row, first, left < FP4_STEP ? left : FP4_STEP, ordered);
+    fp4_order_step(ordered);
 }
 
 void fp4_summation_add_part(const fp4_tensor_core *core, const fp4_product *product, int64_t row,

@@ -10,6 +10,9 @@ FP4_BEGIN_C
 /* A warp takes K in steps of this many values: 32 for each lane of a quad, in 8 instructions. */
 #define FP4_STEP 128
 
+/* Puts a step's values in the order in which the instructions meet them. */
+void fp4_order_step(float *values);
+
 /* K is cut into parts of `part_steps` steps, each summed from zero by a tensor core. Runs of
  * `inner_parts` are added in ascending order in f32, and then so are the `outer_parts` runs. */
 typedef struct fp4_summation {

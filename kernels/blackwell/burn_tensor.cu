@@ -1,4 +1,5 @@
 // The arithmetic floor on sm_100: the widest multiply, again and again on one stage of zeros.
+// Built for sm_100a.
 #include "kernels/blackwell/accumulators.cuh"
 #include "kernels/blackwell/burn.h"
 
@@ -33,9 +34,13 @@ static FP4_DEVICE void multiply_zeros(const int &rounds) {
 FP4_KERNEL(burn, THREADS, int, multiply_zeros);
 
 #ifndef __CUDACC__
+const void *fp4_burn_tensor_kernel() {
+    return burn.on_card ? *burn.on_card : nullptr;
+}
+
 fp4_status fp4_burn_tensor(fp4_device *device, int rounds, double *operations, fp4_error *error) {
     *operations = 2.0 * ROWS * Stage::COLS * SLICE * rounds * device->units;
-    // With all of the shared memory, each multiprocessor gets one block.
+    // With all of the shared memory, each SM gets one block.
     return burn.queue(device, rounds,
                       {.grid = {device->units},
                        .shared_bytes = int(device->shared_bytes),

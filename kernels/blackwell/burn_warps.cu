@@ -1,4 +1,5 @@
 // The arithmetic floor on sm_120: independent chains of multiplies on registers.
+// Built for sm_120a.
 #include "kernels/blackwell/burn.h"
 #include "kernels/blackwell/warp_tiles.cuh"
 
@@ -26,6 +27,10 @@ static FP4_DEVICE void multiply_zeros(const int &rounds) {
 FP4_KERNEL(burn, WARPS *WARP, int, multiply_zeros);
 
 #ifndef __CUDACC__
+const void *fp4_burn_warps_kernel() {
+    return burn.on_card ? *burn.on_card : nullptr;
+}
+
 fp4_status fp4_burn_warps(fp4_device *device, int rounds, double *operations, fp4_error *error) {
     *operations = 2.0 * 16 * 8 * SLICE * CHAINS * WARPS * rounds * device->units;
     return burn.queue(

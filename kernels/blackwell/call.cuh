@@ -4,7 +4,7 @@
 #include "kernels/blackwell/output.cuh"
 // After the header that defines FP4_CONSTEXPR.
 #include "kernels/blackwell/layouts.hpp"
-#include "reference/sizes.h"
+#include "support/sizes.h"
 
 namespace fp4::blackwell {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/blackwell/output.cuh"
-#include "reference/sizes.h"
+#include "support/sizes.h"
 
 namespace fp4::blackwell {
 

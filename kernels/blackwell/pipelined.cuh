@@ -41,7 +41,7 @@ struct Pipelined {
     using Wide = StageOf<FORMAT, 128, PRODUCTS>;
     enum { WIDTH, STAGES, PREFETCH };
 
-    // The bytes that the busiest multiprocessor fetches in a step of K.
+    // The bytes that the busiest SM fetches in a step of K.
     template <class Stage>
     static int64_t cost(const fp4_plan *plan) {
         const fp4_shape &shape = plan->task.shape;

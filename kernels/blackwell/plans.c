@@ -2,12 +2,12 @@
 #include "kernels/blackwell/blackwell.h"
 #include "kernels/model/stand_in.h"
 #include "kernels/summation.h"
-#include "reference/sizes.h"
+#include "support/sizes.h"
 
 fp4_status fp4_blackwell_admit(fp4_plan *plan, int architecture, fp4_error *error) {
     const fp4_device *device = plan->device;
     const fp4_shape *shape = &plan->task.shape;
-    if (!device->is_model && device->architecture != architecture)
+    if (!device->is_model && fp4_blackwell_family(device) != architecture)
         return fp4_fail(error, FP4_UNSUPPORTED, "it is for sm_%d, and the card is sm_%d",
                         architecture, device->architecture);
     /* On the model a difference from the replay is a fault. On a card it may be the literature's.

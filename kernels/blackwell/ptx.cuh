@@ -3,7 +3,7 @@
 #pragma once
 
 #include "kernels/blackwell/blackwell.h"
-#include "kernels/pairs.cuh"
+#include "kernels/cuda/isa/pairs.cuh"
 
 namespace fp4::blackwell {
 
@@ -97,7 +97,7 @@ FP4_DEVICE void await(uint32_t barrier, uint32_t parity) {
                      : "memory");
 }
 
-// The copy engine. Addresses and sizes are multiples of 16.
+// TMA. Addresses and sizes are multiples of 16.
 
 FP4_DEVICE void prefetch_bytes(const void *from, uint32_t bytes) {
     asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(__cvta_generic_to_global(from)),

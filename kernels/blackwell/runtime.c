@@ -7,7 +7,7 @@
 #include "kernels/model/stand_in.h"
 
 #ifdef FP4_BLACKWELL_CARD
-#include "kernels/hopper/tensor_map.h"
+#include "kernels/cuda/tensor_map.h"
 #else
 static fp4_status open_no_card(fp4_device *device, fp4_error *error) {
     (void)device;

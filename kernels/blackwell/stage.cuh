@@ -96,7 +96,7 @@ FP4_DEVICE const uint8_t *scale_strip(const Call &call, Tile tile, int operand) 
     return call.scales[operand] + strip * divide_up(call.k, tile_span(Stage::FORMAT)) * TILE_BYTES;
 }
 
-// For one thread: has the copy engine fill the cursor's stage with the step from `first` in K.
+// For one thread: has TMA fill the cursor's stage with the step from `first` in K.
 template <class Stage>
 FP4_DEVICE void fetch(const Call &call, Tile tile, int first, const Cursor<Stage> &to) {
     constexpr int SPAN = tile_span(Stage::FORMAT);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/cdna4/mfma.hpp"
-#include "reference/sizes.h"
+#include "support/sizes.h"
 
 namespace fp4 {
 

@@ -50,7 +50,7 @@ FP4_DEVICE uint16_t to_bf16(float value) {
 
 #else
 
-#include "kernels/cdna4/include/hip/hip_runtime.h"
+#include "kernels/cdna4/model/runtime.hpp"
 
 #define FP4_DEVICE static inline
 #define FP4_KERNEL static void

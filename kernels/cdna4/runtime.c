@@ -1,7 +1,7 @@
 /* Choosing between the card and the model. */
 #include "kernels/cdna4/cdna4.h"
 #include "kernels/model/stand_in.h"
-#include "reference/sizes.h"
+#include "support/sizes.h"
 
 fp4_status fp4_cdna4_admit(const fp4_device *device, const fp4_task *task, fp4_error *error) {
     const fp4_shape *shape = &task->shape;

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/utsname.h>
 
-#include "reference/sizes.h"
+#include "support/sizes.h"
 
 #define CPU_0 "/sys/devices/system/cpu/cpu0/"
 

@@ -2,7 +2,7 @@
 #ifndef FP4_KERNELS_CPU_OPENBLAS_H
 #define FP4_KERNELS_CPU_OPENBLAS_H
 
-#include "reference/status.h"
+#include "support/status.h"
 
 enum { FP4_CBLAS_ROW_MAJOR = 101, FP4_CBLAS_AS_IS = 111, FP4_CBLAS_TRANSPOSED = 112 };
 

@@ -3,7 +3,7 @@
 #include "kernels/cpu/cpu.h"
 #include "reference/blocks.h"
 #include "reference/gemm.h"
-#include "reference/sizes.h"
+#include "support/sizes.h"
 
 enum { BLOCKS_AT_A_TIME = 2048 };
 

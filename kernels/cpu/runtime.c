@@ -8,9 +8,9 @@
 
 #include "kernels/cpu/host.h"
 #include "kernels/cpu/quantizer.h"
-#include "reference/parallel.h"
-#include "reference/simd/simd.h"
-#include "reference/sizes.h"
+#include "reference/simd.h"
+#include "support/parallel.h"
+#include "support/sizes.h"
 
 static fp4_status open_cpu(fp4_device *device, fp4_error *error) {
     fp4_cpu_context *context = calloc(1, sizeof *context);

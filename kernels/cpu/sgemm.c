@@ -4,10 +4,11 @@
 
 #include "kernels/cpu/cpu.h"
 #include "kernels/cpu/operands.h"
+#include "kernels/cpu/panels.h"
 #include "kernels/cpu/steps.h"
-#include "reference/estimate.h"
+#include "kernels/linear.h"
 #include "reference/rounding.h"
-#include "reference/sizes.h"
+#include "support/sizes.h"
 
 #define MOST_PREPARED_BYTES (INT64_C(2) << 30)
 
@@ -92,8 +93,14 @@ static void finish_outputs(const void *parameters, int64_t block, int worker) {
         finish_run(job, at, fp4_min(RUN, job->outputs - at));
 }
 
-fp4_status fp4_cpu_launch_sgemm(const fp4_plan *plan, const fp4_args *args, fp4_error *error) {
+static void multiply(const fp4_plan *plan, const float *a, const float *b, float *sums) {
     const fp4_cpu_context *context = plan->device->context;
+    int m = (int)plan->task.shape.m, n = (int)plan->task.shape.n, k = (int)plan->task.shape.k;
+    context->openblas.sgemm(FP4_CBLAS_ROW_MAJOR, FP4_CBLAS_AS_IS, FP4_CBLAS_TRANSPOSED, m, n, k, 1,
+                            a, k, b, k, 0, sums, n);
+}
+
+fp4_status fp4_cpu_launch_sgemm(const fp4_plan *plan, const fp4_args *args, fp4_error *error) {
     int64_t m = plan->task.shape.m, n = plan->task.shape.n, k = plan->task.shape.k;
     int64_t batches = plan->task.shape.l;
     const float *a = args->prepared, *b = a + batches * m * k;
@@ -103,9 +110,7 @@ fp4_status fp4_cpu_launch_sgemm(const fp4_plan *plan, const fp4_args *args, fp4_
                         .c = (uint16_t *)args->c + batch * m * n};
         for (int side = 0; side < products_of(plan); side++) {
             float *sums = (float *)args->workspace + side * m * n;
-            context->openblas.sgemm(FP4_CBLAS_ROW_MAJOR, FP4_CBLAS_AS_IS, FP4_CBLAS_TRANSPOSED,
-                                    (int)m, (int)n, (int)k, 1, a + batch * m * k, (int)k,
-                                    b + (side * batches + batch) * n * k, (int)k, 0, sums, (int)n);
+            multiply(plan, a + batch * m * k, b + (side * batches + batch) * n * k, sums);
             job.sums[side] = sums;
             job.factors[side] = args->factors ? args->factors[side] : 1;
         }
@@ -113,4 +118,63 @@ fp4_status fp4_cpu_launch_sgemm(const fp4_plan *plan, const fp4_args *args, fp4_
                                fp4_divide_up(m * n, RUNS_PER_BLOCK * RUN), error));
     }
     return FP4_OK;
+}
+
+fp4_status fp4_cpu_plan_linear_sgemm(fp4_plan *plan, fp4_config *config, fp4_error *error) {
+    if (fp4_plan_option(plan, "invariant"))
+        return fp4_fail(error, FP4_UNSUPPORTED, "OpenBLAS's order of sums depends on M");
+    return fp4_cpu_plan_sgemm(plan, config, error);
+}
+
+typedef struct linear_call {
+    fp4_linear linear;
+    const fp4_args *args;
+} linear_call;
+
+static void widen_row(const void *parameters, int64_t block, int worker) {
+    (void)worker;
+    const linear_call *job = parameters;
+    const fp4_floats *a = &job->linear.a;
+    float *values = (float *)job->args->prepared + block * a->cols;
+    if (block >= a->rows)
+        fp4_matrix_values(&job->linear.b, block - a->rows, 0, a->cols, values);
+    for (int64_t i = 0; block < a->rows && i < a->cols; i++)
+        values[i] = fp4_load(a->type, a->values, block * a->cols + i);
+}
+
+fp4_status fp4_cpu_prepare_linear_sgemm(const fp4_plan *plan, const fp4_args *args,
+                                        fp4_error *error) {
+    linear_call job = {fp4_linear_operands(&plan->task, (const fp4_linear_args *)args), args};
+    return fp4_cpu_launch(plan->device, widen_row, &job, expanded_rows(plan), error);
+}
+
+static void finish_strip(const void *parameters, int64_t block, int worker) {
+    (void)worker;
+    static const double no_errors[FP4_STRIP_ROWS] = {0};
+    const linear_call *job = parameters;
+    const fp4_linear *linear = &job->linear;
+    const fp4_simd *simd = fp4_simd_best();
+    int64_t col = block * FP4_STRIP_ROWS, n = linear->b.rows;
+    double factor = fp4_estimate_of_scale(fp4_linear_scale(linear, col)).value,
+           biases[FP4_STRIP_ROWS];
+    for (int i = 0; i < FP4_STRIP_ROWS; i++)
+        biases[i] = fp4_linear_bias(linear, col + i);
+    for (int64_t at = col; at < linear->a.rows * n; at += n) {
+        double values[FP4_STRIP_ROWS];
+        uint32_t bits[FP4_STRIP_ROWS];
+        for (int i = 0; i < FP4_STRIP_ROWS; i++)
+            values[i] = ((const float *)job->args->workspace)[at + i] * factor + biases[i];
+        simd->settle(linear->out_type, values, no_errors, FP4_STRIP_ROWS, bits);
+        for (int i = 0; i < FP4_STRIP_ROWS; i++)
+            ((uint16_t *)job->args->c)[at + i] = (uint16_t)bits[i];
+    }
+}
+
+fp4_status fp4_cpu_launch_linear_sgemm(const fp4_plan *plan, const fp4_args *args,
+                                       fp4_error *error) {
+    fp4_shape shape = plan->task.shape;
+    linear_call job = {fp4_linear_operands(&plan->task, (const fp4_linear_args *)args), args};
+    const float *a = args->prepared;
+    multiply(plan, a, a + shape.m * shape.k, args->workspace);
+    return fp4_cpu_launch(plan->device, finish_strip, &job, shape.n / FP4_STRIP_ROWS, error);
 }

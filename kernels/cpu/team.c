@@ -5,6 +5,8 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "reference/float_mode.h"
+
 /* Waking a sleeping thread takes tens of microseconds, so one that waits first polls about as long.
  */
 enum { POLLS = 200 };
@@ -53,6 +55,7 @@ static int help_once(fp4_team *team, int64_t *seen, int worker) {
 }
 
 static void *help(void *argument) {
+    FP4_DEFAULT_FLOAT_MODE;
     fp4_team *team = argument;
     pthread_mutex_lock(&team->lock);
     int worker = ++team->numbered;
@@ -119,6 +122,7 @@ static void run_together(fp4_team *team, fp4_cpu_kernel kernel, const void *para
 }
 
 void fp4_team_run(fp4_team *team, fp4_cpu_kernel kernel, const void *parameters, int64_t blocks) {
+    FP4_DEFAULT_FLOAT_MODE;
     pthread_mutex_lock(&team->turn);
     if (blocks == 1)
         kernel(parameters, 0, 0);

@@ -3,21 +3,21 @@
 #include "kernels/cpu/cpu.h"
 #include "kernels/cpu/operands.h"
 #include "kernels/cpu/steps.h"
-#include "reference/sizes.h"
 #include "reference/tiles.h"
+#include "support/sizes.h"
 
 enum { DETAIL_ISA };
 
-static fp4_tiling tiling_of(const fp4_plan *plan) {
+static fp4_cpu_tiling tiling_of(const fp4_plan *plan) {
     fp4_shape shape = plan->task.shape;
-    return fp4_tiling_plan(shape.m, shape.n, shape.k, plan->task.problem == FP4_NVFP4_DUAL,
-                           (int)fp4_divide_up(plan->device->units, shape.l));
+    return fp4_cpu_tiling_plan(shape.m, shape.n, shape.k, plan->task.problem == FP4_NVFP4_DUAL,
+                               (int)fp4_divide_up(plan->device->units, shape.l));
 }
 
 fp4_status fp4_cpu_plan_tiles(fp4_plan *plan, fp4_isa isa, fp4_error *error) {
     if (!fp4_simd_find(isa))
         return fp4_fail(error, FP4_UNSUPPORTED, "this CPU has no %s", fp4_isa_name(isa));
-    fp4_tiling tiling = tiling_of(plan);
+    fp4_cpu_tiling tiling = tiling_of(plan);
     plan->details[DETAIL_ISA] = isa;
     plan->tile_rows = tiling.rows;
     plan->tile_cols = tiling.cols;
@@ -30,7 +30,7 @@ fp4_status fp4_cpu_plan_tiles(fp4_plan *plan, fp4_isa isa, fp4_error *error) {
 
 typedef struct call {
     const fp4_simd *simd;
-    fp4_tiling tiling;
+    fp4_cpu_tiling tiling;
     fp4_product product;
     char *scratch;
     void *c;

@@ -5,9 +5,9 @@
 
 #include "kernels/cpu/cpu.h"
 #include "kernels/model/module.h"
-#include "reference/grow.h"
-#include "reference/parallel.h"
-#include "reference/sizes.h"
+#include "support/grow.h"
+#include "support/parallel.h"
+#include "support/sizes.h"
 
 /* A fibre takes two mappings, and a process may have some 65,000. */
 enum { MAX_WORKERS = 16 };

@@ -9,6 +9,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "support/line.h"
+
 /* The ELF ABI's way to a module's thread-local variables, from its number and an offset. The
  * loader's dlpi_tls_data stays NULL for a small library on Arm, whose code never asks this. */
 void *locals_of(const size_t module_and_offset[2]) __asm__("__tls_get_addr");
@@ -75,7 +77,7 @@ static int is_plumbing(const char *line) {
     return *line == '?' || strstr(line, "/model/") || strstr(line, "/include/");
 }
 
-void fp4_source_lines(const void *address, fp4_error *lines) {
+void fp4_source_lines(const void *address, fp4_line *lines) {
     fp4_module module = fp4_module_of(address);
     const char *path = module.path ? module.path : "";
     char file[4096], offset[24], output[4096] = "";
@@ -92,9 +94,9 @@ void fp4_source_lines(const void *address, fp4_error *lines) {
         if (!*line || is_plumbing(line))
             continue;
         const char *slash = strrchr(line, '/'), *name = slash ? slash + 1 : line;
-        fp4_fail(lines, FP4_OK, "%s%s%.*s", lines->text, *lines->text ? " from " : "",
-                 (int)strcspn(name, " "), name);
+        *lines = fp4_linef("%s%s%.*s", lines->text, *lines->text ? " from " : "",
+                           (int)strcspn(name, " "), name);
     }
     if (!*lines->text)
-        fp4_fail(lines, FP4_OK, "%s+%s", *path ? path : "the program", offset);
+        *lines = fp4_linef("%s+%s", *path ? path : "the program", offset);
 }

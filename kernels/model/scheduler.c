@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "kernels/model/fibre.h"
-#include "reference/sizes.h"
+#include "support/sizes.h"
 
 typedef struct strand {
     const uint64_t *counter; /* that it waits for, or NULL */

@@ -1,161 +1,50 @@
-#include "kernels/blackwell/card/cublaslt.h"
+/* cuBLASLt's block-scaled FP4 product, as a peer's library. */
+#include "kernels/cuda/cublaslt.h"
 
-#include <cublasLt.h>
-#include <dlfcn.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "kernels/blackwell/libraries.h"
-#include "kernels/hopper/context.h"
+#include "kernels/cuda/context.h"
 
-// clang-format off
-#define FUNCTIONS(X)                                                                               \
-    X(Create) X(Destroy) X(GetVersion) X(GetStatusString) X(Matmul) X(MatmulAlgoGetHeuristic)      \
-    X(MatmulDescInit_internal) X(MatmulDescSetAttribute) X(MatrixLayoutInit_internal)              \
-    X(MatmulPreferenceInit_internal) X(MatmulPreferenceSetAttribute)
-// clang-format on
+_Static_assert(FP4_LIBRARY_WORKSPACE_BYTES >= FP4_CUBLAS_WORKSPACE_BYTES, "the workspace suffices");
+_Static_assert(sizeof(fp4_library_choice) == sizeof(cublasLtMatmulAlgo_t),
+               "a choice holds an algorithm");
 
-struct fp4_cublaslt {
-    cublasLtHandle_t handle;
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): a member's name */
-#define MEMBER(name) __typeof__(&cublasLt##name) name;
-    FUNCTIONS(MEMBER)
-};
-
-#define LT_TRY(name, ...) FP4_TRY(status_of(lt, lt->name(__VA_ARGS__), error))
-
-static fp4_status status_of(const fp4_cublaslt *lt, cublasStatus_t result, fp4_error *error) {
-    if (result == CUBLAS_STATUS_SUCCESS)
-        return FP4_OK;
-    return fp4_fail(error, FP4_DEVICE_ERROR, "cuBLASLt: %s", lt->GetStatusString(result));
-}
-
-static fp4_status load(fp4_cublaslt *lt, fp4_error *error) {
-    char path[64];
-    (void)snprintf(path, sizeof path, "/usr/local/cuda/lib64/libcublasLt.so.%d", CUBLAS_VER_MAJOR);
-    const char *file = strrchr(path, '/') + 1;
-    void *library = dlopen(file, RTLD_NOW | RTLD_LOCAL);
-    library = library ? library : dlopen(path, RTLD_NOW | RTLD_LOCAL);
-    if (!library)
-        return fp4_fail(error, FP4_UNSUPPORTED, "%s is not on the library path", file);
-#define FIND(name)                                                                                 \
-    lt->name = (__typeof__(lt->name))dlsym(library, "cublasLt" #name);                             \
-    if (!lt->name)                                                                                 \
-        return fp4_fail(error, FP4_UNSUPPORTED, "%s has no cublasLt" #name, file);
-    FUNCTIONS(FIND)
-    LT_TRY(Create, &lt->handle);
-    return FP4_OK;
-}
-
-void fp4_cublaslt_close(fp4_cublaslt *lt) {
-    if (lt)
-        (void)lt->Destroy(lt->handle);
-    free(lt);
-}
-
-static fp4_status open_library(fp4_cuda_context *cuda, fp4_error *error) {
-    fp4_cublaslt loaded = {0};
-    FP4_TRY(load(&loaded, error));
-    cuda->cublaslt = malloc(sizeof loaded);
-    if (cuda->cublaslt) {
-        *cuda->cublaslt = loaded;
-        return FP4_OK;
-    }
-    (void)loaded.Destroy(loaded.handle);
-    return fp4_fail(error, FP4_NO_MEMORY, "no memory for cuBLASLt");
-}
-
-typedef struct description {
-    cublasLtMatmulDescOpaque_t operation;
-    cublasLtMatrixLayoutOpaque_t left, right, result;
-} description;
-
-/* cuBLASLt is column-major, so it is asked for the transpose, B A^T: its A is our B. */
-static fp4_status describe(const fp4_cublaslt *lt, const fp4_library_product *product,
-                           description *to, fp4_error *error) {
-    uint64_t m = (uint64_t)product->m, n = (uint64_t)product->n, k = (uint64_t)product->k;
-    cudaDataType out = product->out_type == FP4_F32   ? CUDA_R_32F
-                       : product->out_type == FP4_F16 ? CUDA_R_16F
-                                                      : CUDA_R_16BF;
-    LT_TRY(MatrixLayoutInit_internal, &to->left, sizeof to->left, CUDA_R_4F_E2M1, k, n, product->k);
-    LT_TRY(MatrixLayoutInit_internal, &to->right, sizeof to->right, CUDA_R_4F_E2M1, k, m,
-           product->k);
-    LT_TRY(MatrixLayoutInit_internal, &to->result, sizeof to->result, out, n, m, product->n);
-    LT_TRY(MatmulDescInit_internal, &to->operation, sizeof to->operation, CUBLAS_COMPUTE_32F,
-           CUDA_R_32F);
-    int32_t transposed = CUBLAS_OP_T;
-    int32_t mode = product->format == FP4_NVFP4 ? CUBLASLT_MATMUL_MATRIX_SCALE_VEC16_UE4M3
-                                                : CUBLASLT_MATMUL_MATRIX_SCALE_VEC32_UE8M0;
-#define SET(name, value)                                                                           \
-    LT_TRY(MatmulDescSetAttribute, &to->operation, CUBLASLT_MATMUL_DESC_##name, &(value),          \
-           sizeof(value))
-    SET(TRANSA, transposed);
-    SET(A_SCALE_MODE, mode);
-    SET(B_SCALE_MODE, mode);
-    SET(A_SCALE_POINTER, product->scales[1]);
-    SET(B_SCALE_POINTER, product->scales[0]);
-    return FP4_OK;
-}
-
-/* By default it may add the parts of a split K in the output's 16 bits. */
-static fp4_status state_preferences(const fp4_cublaslt *lt, cublasLtMatmulPreferenceOpaque_t *to,
-                                    fp4_error *error) {
-    uint64_t workspace = FP4_LIBRARY_WORKSPACE_BYTES;
-    uint32_t alignment = 32, reduction = CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE;
-    LT_TRY(MatmulPreferenceInit_internal, to, sizeof *to);
-#define PREFER(name, value)                                                                        \
-    LT_TRY(MatmulPreferenceSetAttribute, to, CUBLASLT_MATMUL_PREF_##name, &(value), sizeof(value))
-    PREFER(MAX_WORKSPACE_BYTES, workspace);
-    PREFER(REDUCTION_SCHEME_MASK, reduction);
-    PREFER(MIN_ALIGNMENT_A_BYTES, alignment);
-    PREFER(MIN_ALIGNMENT_B_BYTES, alignment);
-    PREFER(MIN_ALIGNMENT_C_BYTES, alignment);
-    PREFER(MIN_ALIGNMENT_D_BYTES, alignment);
-    return FP4_OK;
+static fp4_cublaslt_product in_its_terms(const fp4_library_product *product) {
+    return (fp4_cublaslt_product){.shape = {product->m, product->n, product->k, 1},
+                                  .operand_type = CUDA_R_4F_E2M1,
+                                  .out_type = product->out_type,
+                                  .a = product->codes[0],
+                                  .b = product->codes[1],
+                                  .a_scales = product->scales[0],
+                                  .b_scales = product->scales[1],
+                                  .scale_mode = product->format == FP4_NVFP4
+                                                    ? CUBLASLT_MATMUL_MATRIX_SCALE_VEC16_UE4M3
+                                                    : CUBLASLT_MATMUL_MATRIX_SCALE_VEC32_UE8M0,
+                                  .c = product->c,
+                                  .workspace = product->workspace,
+                                  .stream = product->stream};
 }
 
 static fp4_status choose(fp4_plan *plan, const fp4_library_product *product,
                          fp4_library_choice *choice, fp4_error *error) {
-    fp4_cuda_context *cuda = plan->device->context;
-    if (!cuda->cublaslt)
-        FP4_TRY(open_library(cuda, error));
-    const fp4_cublaslt *lt = cuda->cublaslt;
-    size_t version = lt->GetVersion();
-    (void)snprintf(plan->note, sizeof plan->note, "cuBLASLt %zu.%zu.%zu", version / 10000,
-                   version / 100 % 100, version % 100);
-
-    /* The search asks whether there are scales, and does not read them. */
-    fp4_library_product asked = *product;
-    asked.scales[0] = asked.scales[1] = (const uint8_t *)cuda->released;
-    description d;
-    cublasLtMatmulPreferenceOpaque_t preferences;
-    FP4_TRY(describe(lt, &asked, &d, error));
-    FP4_TRY(state_preferences(lt, &preferences, error));
-    cublasLtMatmulHeuristicResult_t best;
-    int count = 0;
-    cublasStatus_t result =
-        lt->MatmulAlgoGetHeuristic(lt->handle, &d.operation, &d.left, &d.right, &d.result,
-                                   &d.result, &preferences, 1, &best, &count);
-    if (result != CUBLAS_STATUS_SUCCESS || count == 0)
-        return fp4_fail(error, FP4_UNSUPPORTED, "%s has no kernel for this case", plan->note);
-    _Static_assert(sizeof *choice == sizeof best.algo, "a choice holds an algorithm");
-    memcpy(choice, &best.algo, sizeof *choice);
+    FP4_TRY(fp4_cublaslt_open(plan->device, plan->note, sizeof plan->note, error));
+    fp4_cublaslt_product asked = in_its_terms(product);
+    /* Any address that the device knows will do. */
+    asked.a_scales = asked.b_scales =
+        (const void *)((fp4_cuda_context *)plan->device->context)->released;
+    cublasLtMatmulAlgo_t algorithm;
+    FP4_TRY(fp4_cublaslt_choose(plan->device, &asked, &algorithm, error));
+    memcpy(choice, &algorithm, sizeof *choice);
     return FP4_OK;
 }
 
 static fp4_status multiply(fp4_device *device, const fp4_library_product *product,
                            const fp4_library_choice *choice, fp4_error *error) {
-    static const float one = 1, zero = 0;
-    const fp4_cublaslt *lt = ((fp4_cuda_context *)device->context)->cublaslt;
+    fp4_cublaslt_product given = in_its_terms(product);
     cublasLtMatmulAlgo_t algorithm;
     memcpy(&algorithm, choice, sizeof algorithm);
-    description d;
-    FP4_TRY(describe(lt, product, &d, error));
-    LT_TRY(Matmul, lt->handle, &d.operation, &one, product->codes[1], &d.left, product->codes[0],
-           &d.right, &zero, product->c, &d.result, product->c, &d.result, &algorithm,
-           product->workspace, FP4_LIBRARY_WORKSPACE_BYTES, product->stream);
-    return FP4_OK;
+    return fp4_cublaslt_multiply(device, &given, &algorithm, error);
 }
 
 const fp4_gemm_library fp4_cublaslt_library = {choose, multiply};

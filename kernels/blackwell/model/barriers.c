@@ -72,10 +72,9 @@ void fp4_sm_signal(const fp4_sm_thread *thread, fp4_sm_barrier *barrier, const f
         fp4_clock_join(&barrier->gathered, clock);
     }
     if (barrier->lacks_arrivals < 0 || barrier->lacks_bytes >= COUNT_LIMIT) {
-        fp4_error what;
-        fp4_fail(&what, FP4_OK, "gives phase %d of the mbarrier 0x%x too many %s",
-                 (int)barrier->phase, barrier->address,
-                 barrier->lacks_arrivals < 0 ? "arrivals" : "bytes to expect");
+        fp4_line what = fp4_linef("gives phase %d of the mbarrier 0x%x too many %s",
+                                  (int)barrier->phase, barrier->address,
+                                  barrier->lacks_arrivals < 0 ? "arrivals" : "bytes to expect");
         fp4_lane_blame(&thread->lane, NULL, what.text);
     } else if (!barrier->lacks_arrivals && !barrier->lacks_bytes) {
         barrier->lacks_arrivals = barrier->expected;

@@ -33,7 +33,7 @@ static void reset(fp4_sm_block *block, int64_t index) {
 }
 
 /* A warp's lanes may wait in several places. One at a barrier says most. */
-static fp4_error describe_wait(fp4_sm_block *block, int warp) {
+static fp4_line describe_wait(fp4_sm_block *block, int warp) {
     const fp4_sm_op *op = NULL;
     int returned = 0;
     for (int i = warp * FP4_SM_WARP; i < (warp + 1) * FP4_SM_WARP; i++) {
@@ -41,15 +41,15 @@ static fp4_error describe_wait(fp4_sm_block *block, int warp) {
         returned += !own;
         op = own && (!op || own->opcode == FP4_SM_AWAIT) ? own : op;
     }
-    fp4_error text = {"returned"};
+    fp4_line text = {"returned"};
     if (op && op->opcode == FP4_SM_AWAIT) {
         const fp4_sm_barrier *barrier = fp4_sm_barrier_at(block, op->barrier);
-        fp4_fail(&text, FP4_OK, "%s, for phase %d of 0x%x, short of %d arrivals and %d bytes",
-                 fp4_sm_whereabouts(op).text, (int)barrier->phase, op->barrier,
-                 barrier->lacks_arrivals, barrier->lacks_bytes);
+        text = fp4_linef("%s, for phase %d of 0x%x, short of %d arrivals and %d bytes",
+                         fp4_sm_whereabouts(op).text, (int)barrier->phase, op->barrier,
+                         barrier->lacks_arrivals, barrier->lacks_bytes);
     } else if (op) {
-        fp4_fail(&text, FP4_OK, "%s%s", fp4_sm_whereabouts(op).text,
-                 returned ? ", for lanes that returned" : "");
+        text = fp4_linef("%s%s", fp4_sm_whereabouts(op).text,
+                         returned ? ", for lanes that returned" : "");
     }
     return text;
 }
@@ -62,25 +62,24 @@ static void blame_block(fp4_sm_block *block, const char *what) {
 }
 
 static void explain_deadlock(fp4_sm_block *block) {
-    fp4_error text = {"deadlocks"};
+    fp4_line text = {"deadlocks"};
     int warps = block->core.thread_count / FP4_SM_WARP;
     for (int first = 0, end = 1; first < warps; first = end++) {
-        fp4_error wait = describe_wait(block, first);
+        fp4_line wait = describe_wait(block, first);
         while (end < warps && strcmp(describe_wait(block, end).text, wait.text) == 0)
             end++;
         if (end - first > 1)
-            fp4_fail(&text, FP4_OK, "%s; warps %d-%d: %s", text.text, first, end - 1, wait.text);
+            text = fp4_linef("%s; warps %d-%d: %s", text.text, first, end - 1, wait.text);
         else
-            fp4_fail(&text, FP4_OK, "%s; warp %d: %s", text.text, first, wait.text);
+            text = fp4_linef("%s; warp %d: %s", text.text, first, wait.text);
     }
     blame_block(block, text.text);
 }
 
 static void check_leftovers(fp4_sm_block *block) {
-    fp4_error text;
     if (block->pending_count) {
-        fp4_fail(&text, FP4_OK, "ends with no wait for the %s",
-                 fp4_sm_whereabouts(&block->pending->op).text);
+        fp4_line text =
+            fp4_linef("ends with no wait for the %s", fp4_sm_whereabouts(&block->pending->op).text);
         blame_block(block, text.text);
     } else if (block->columns) {
         blame_block(block, "ends without freeing its tensor memory");

@@ -1,4 +1,4 @@
-/* One block of a launch on the Blackwell model: the state of a multiprocessor, and what its units
+/* One block of a launch on the Blackwell model: the state of an SM, and what its units
  * ask of one another. */
 #ifndef FP4_KERNELS_BLACKWELL_MODEL_BLOCK_H
 #define FP4_KERNELS_BLACKWELL_MODEL_BLOCK_H
@@ -9,6 +9,7 @@
 #include "kernels/blackwell/model/order.h"
 #include "kernels/model/block.h"
 #include "kernels/model/module.h"
+#include "support/line.h"
 
 enum {
     FP4_SM_SHARED_WORDS = (FP4_SM_SHARED_START + FP4_SM_SHARED_BYTES) / 4,
@@ -91,7 +92,7 @@ void fp4_sm_run_block(fp4_model_block *core, int64_t index, uint64_t order);
 
 /* execute.c */
 void fp4_sm_execute(fp4_lane *lane, fp4_sm_op *op);
-fp4_error fp4_sm_whereabouts(const fp4_sm_op *op); /* such as "tcgen05.ld at tile.cuh:20" */
+fp4_line fp4_sm_whereabouts(const fp4_sm_op *op); /* such as "tcgen05.ld at tile.cuh:20" */
 /* Ends the block from a running thread, and adds the instruction or access that it is at. */
 FP4_STOPS void fp4_sm_stop(const fp4_sm_thread *thread, const char *format, ...)
     __attribute__((format(printf, 2, 3)));

@@ -1,4 +1,4 @@
-/* The copy engine (TMA): bytes and boxes from global to shared memory. The destination is spoilt
+/* TMA: bytes and boxes from global to shared memory. The destination is spoilt
  * from the moment of issue, and filled at completion. */
 #include <string.h>
 

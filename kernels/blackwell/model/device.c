@@ -5,7 +5,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "kernels/blackwell/blackwell.h"
 #include "kernels/blackwell/model/block.h"
 
 static fp4_status launch_kernel(fp4_device *device, const fp4_launch *launch, fp4_error *error) {

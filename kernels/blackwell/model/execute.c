@@ -54,15 +54,13 @@ static const struct {
     [FP4_SM_COMMIT] = {"tcgen05.commit", fp4_sm_commit},
 };
 
-fp4_error fp4_sm_whereabouts(const fp4_sm_op *op) {
-    fp4_error text;
-    fp4_fail(&text, FP4_OK, "%s at %s:%d", instructions[op->opcode].name, fp4_site_file(op->site),
-             op->site.line);
-    return text;
+fp4_line fp4_sm_whereabouts(const fp4_sm_op *op) {
+    return fp4_linef("%s at %s:%d", instructions[op->opcode].name, fp4_site_file(op->site),
+                     op->site.line);
 }
 
 void fp4_sm_stop(const fp4_sm_thread *thread, const char *format, ...) {
-    fp4_error what;
+    fp4_line what;
     va_list arguments;
     va_start(arguments, format);
     (void)vsnprintf(what.text, sizeof what.text, format, arguments);

@@ -14,6 +14,17 @@ enum {
     FP4_SM_LOAD_COLUMNS = 16
 };
 
+#define FP4_BLACKWELL_KERNEL_MARK UINT64_C(0x6C656E72656B3466)
+
+/* What an fp4_launch's `kernel` points to on the model. On a card it is nvcc's function. */
+typedef struct fp4_blackwell_kernel {
+    uint64_t mark;
+    int64_t parameter_bytes;
+    fp4_model_entry on_model;
+} fp4_blackwell_kernel;
+
+extern const fp4_runtime fp4_blackwell_model_runtime;
+
 typedef enum fp4_sm_opcode {
     /* Of a whole block or warp. */
     FP4_SM_SYNC_BLOCK,

@@ -23,6 +23,6 @@ fp4_status fp4_sm_encode_map(const fp4_boxed_array *array, fp4_sm_map *map, fp4_
     const char *fault = find_fault(array);
     if (fault)
         return fp4_fail(error, FP4_INVALID, "the model refused a tensor map: %s", fault);
-    *map = (fp4_sm_map){FP4_SM_MAP_MARK, *array};
+    *map = (fp4_sm_map){.mark = FP4_SM_MAP_MARK, .array = *array};
     return FP4_OK;
 }

@@ -3,12 +3,13 @@
 #define FP4_KERNELS_BLACKWELL_MODEL_MAP_H
 
 #include "kernels/boxed_array.h"
-#include "reference/status.h"
+#include "support/status.h"
 
 #define FP4_SM_MAP_MARK UINT64_C(0x70616D3470660001)
 
 typedef struct fp4_sm_map {
     uint64_t mark;
+    uint64_t unused; /* fp4_tensor_map may change this word, even of a stand-in's map */
     fp4_boxed_array array;
 } fp4_sm_map;
 

@@ -7,16 +7,12 @@ static const char *verb(int writes) {
     return writes ? "writes" : "reads";
 }
 
-static fp4_error name_agent(const fp4_sm_block *block, int agent) {
+static fp4_line name_agent(const fp4_sm_block *block, int agent) {
     static const char *const parts[] = {"", "a tcgen05.cp or mma of ", "a tcgen05.ld of "};
-    fp4_error name;
     if (agent >= FP4_AGENT_BARRIER)
-        fp4_fail(&name, FP4_OK, "a copy that reports to the mbarrier 0x%x",
-                 block->barriers[agent - FP4_AGENT_BARRIER].address);
-    else
-        fp4_fail(&name, FP4_OK, "%swarp %d", parts[agent / FP4_SM_MAX_WARPS],
-                 agent % FP4_SM_MAX_WARPS);
-    return name;
+        return fp4_linef("a copy that reports to the mbarrier 0x%x",
+                         block->barriers[agent - FP4_AGENT_BARRIER].address);
+    return fp4_linef("%swarp %d", parts[agent / FP4_SM_MAX_WARPS], agent % FP4_SM_MAX_WARPS);
 }
 
 static const char *name_remedy(const fp4_sm_thread *thread, fp4_conflict conflict) {

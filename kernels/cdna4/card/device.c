@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "kernels/cdna4/card/hip.h"
-#include "reference/sizes.h"
+#include "support/sizes.h"
 
 static fp4_status find_module(fp4_hip *hip, const void *image, void **module, fp4_error *error) {
     int at = 0;

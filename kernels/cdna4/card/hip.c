@@ -1,18 +1,39 @@
 #include "kernels/cdna4/card/hip.h"
 
 #include <dlfcn.h>
+#include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define LIBRARY "libamdhip64.so.7"
 
-/* It is never closed, since its threads outlive its handles. */
-static void *open_library(void) {
+/* In ROCm's root, or since ROCm 10 in a folder of it such as core-10.0. */
+static void *open_installed(void) {
     const char *root = getenv("ROCM_PATH");
+    root = root && *root ? root : "/opt/rocm";
     char path[4096];
-    (void)snprintf(path, sizeof path, "%s/lib/" LIBRARY, root && *root ? root : "/opt/rocm");
+    (void)snprintf(path, sizeof path, "%s/lib/" LIBRARY, root);
     void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+
+    glob_t found = {0};
+    (void)snprintf(path, sizeof path, "%s/core*/lib/" LIBRARY, root);
+    (void)glob(path, 0, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc && !library; i++)
+        library = dlopen(found.gl_pathv[i], RTLD_NOW | RTLD_LOCAL);
+    globfree(&found);
+    return library;
+}
+
+/* One that is already loaded comes first: PyTorch's wheels bring their own, and a second runtime
+ * would not know its streams and pointers. It is never closed, since its threads outlive handles.
+ */
+static void *open_library(void) {
+    void *library = dlopen(LIBRARY, RTLD_NOW | RTLD_NOLOAD);
+    if (!library)
+        library = dlopen("libamdhip64.so", RTLD_NOW | RTLD_NOLOAD);
+    if (!library)
+        library = open_installed();
     return library ? library : dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL);
 }
 

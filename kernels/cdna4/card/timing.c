@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "kernels/cdna4/card/hip.h"
-#include "reference/sizes.h"
+#include "support/sizes.h"
 
 static fp4_status probe(fp4_device *device, fp4_cdna4_kernel kernel, fp4_probe_call call,
                         fp4_error *error) {

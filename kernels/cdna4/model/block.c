@@ -5,23 +5,23 @@
 
 #include "kernels/cdna4/model/matrix.h"
 #include "reference/rounding.h"
-#include "reference/sizes.h"
+#include "support/line.h"
+#include "support/sizes.h"
 
-static fp4_error whereabouts(const fp4_wave_thread *thread) {
+static fp4_line whereabouts(const fp4_wave_thread *thread) {
     static const char *const names[] = {"barrier", "cross-lane operation", "ballot"};
     const fp4_wave_op *op = thread->waits_at;
-    fp4_error place = {"has returned"};
+    fp4_line place = {"has returned"};
     if (op)
-        fp4_fail(&place, FP4_OK, "is at the %s at %s:%d",
-                 op->opcode <= FP4_WAVE_BALLOT ? names[op->opcode] : "matrix instruction",
-                 fp4_site_file(op->site), op->site.line);
+        place = fp4_linef("is at the %s at %s:%d",
+                          op->opcode <= FP4_WAVE_BALLOT ? names[op->opcode] : "matrix instruction",
+                          fp4_site_file(op->site), op->site.line);
     return place;
 }
 
 static void blame_divergence(const fp4_wave_thread *thread, const fp4_wave_thread *other) {
-    fp4_error what;
-    fp4_fail(&what, FP4_OK, "diverges: it %s, but thread %d %s", whereabouts(thread).text,
-             other->lane.index, whereabouts(other).text);
+    fp4_line what = fp4_linef("diverges: it %s, but thread %d %s", whereabouts(thread).text,
+                              other->lane.index, whereabouts(other).text);
     fp4_lane_blame(&thread->lane, NULL, what.text);
 }
 

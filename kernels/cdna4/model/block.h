@@ -2,6 +2,7 @@
 #ifndef FP4_KERNELS_CDNA4_MODEL_BLOCK_H
 #define FP4_KERNELS_CDNA4_MODEL_BLOCK_H
 
+#include "kernels/cdna4/model/borrowing.h"
 #include "kernels/cdna4/model/interface.h"
 #include "kernels/model/block.h"
 #include "kernels/model/module.h"
@@ -43,7 +44,8 @@ typedef struct fp4_wave_meeting {
 /* Zeroed, it is ready. It serves one block after another. */
 typedef struct fp4_wave_block {
     fp4_model_block core;
-    fp4_module module; /* of the kernel: its thread-local variables are the static LDS */
+    fp4_module module;         /* of the kernel: its thread-local variables are the static LDS */
+    const fp4_wave_loan *loan; /* or NULL */
     int at_barrier;
     uint64_t period, first_period;
     int64_t lds_bytes; /* the dynamic LDS, and what has been written of the static */

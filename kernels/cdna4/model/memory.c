@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "kernels/cdna4/model/block.h"
-#include "reference/sizes.h"
+#include "support/sizes.h"
 
 typedef struct touch {
     fp4_lane *lane;
@@ -83,14 +83,38 @@ static void check_static_lds(fp4_wave_block *block, touch part) {
     }
 }
 
-static void stop_out_of_bounds(const fp4_wave_block *block, const touch *one) {
+static int64_t distance(const touch *one, fp4_span span) {
+    int64_t offset = (int64_t)(one->address - (uintptr_t)span.start);
+    return offset < 0 ? -offset : offset + (int64_t)one->bytes - span.bytes;
+}
+
+/* Names the span that was probably meant. Returns only from a read within the slack. */
+static void judge_near_loan(const fp4_wave_loan *loan, const touch *one) {
+    int64_t nearest = 0;
+    for (int64_t i = 1; i < loan->count; i++)
+        if (distance(one, loan->spans[i]) < distance(one, loan->spans[nearest]))
+            nearest = i;
+    fp4_span span = loan->spans[nearest];
+    if (one->access == FP4_READS && distance(one, span) <= loan->slack)
+        return;
+    fp4_lane_stop(one->lane, one->code,
+                  "%s %" PRIuPTR " bytes out of bounds: byte %" PRId64 " of %s, which has %" PRId64
+                  " bytes",
+                  verb(one), one->bytes, (int64_t)(one->address - (uintptr_t)span.start),
+                  loan->names[nearest], span.bytes);
+}
+
+static void judge_stray(const fp4_wave_block *block, const touch *one) {
     uintptr_t in_lds = one->address - (uintptr_t)block->dynamic_lds;
     if (in_lds < FP4_WAVE_LDS_BYTES)
         fp4_lane_stop(one->lane, one->code,
                       "%s out of bounds: byte %" PRIuPTR " of %" PRId64 " in dynamic LDS",
                       verb(one), in_lds, block->core.launch->shared_bytes);
-    fp4_lane_stop(one->lane, one->code, "%s %" PRIuPTR " bytes out of bounds", verb(one),
-                  one->bytes);
+    if (block->loan && block->loan->count)
+        judge_near_loan(block->loan, one);
+    else
+        fp4_lane_stop(one->lane, one->code, "%s %" PRIuPTR " bytes out of bounds", verb(one),
+                      one->bytes);
 }
 
 void fp4_wave_check_access(fp4_lane *lane, uintptr_t address, uintptr_t bytes, fp4_access access,
@@ -112,5 +136,5 @@ void fp4_wave_check_access(fp4_lane *lane, uintptr_t address, uintptr_t bytes, f
     if (lies_in(&one, module->locals, module->locals_bytes))
         check_static_lds(block, one);
     else if (!lies_in(&one, module->start, module->bytes))
-        stop_out_of_bounds(block, &one);
+        judge_stray(block, &one);
 }

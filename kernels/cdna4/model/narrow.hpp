@@ -1,7 +1,7 @@
 // HIP's 16-bit floating-point types. Each operation is done in f32, and rounded to nearest even.
 #pragma once
 
-#include "kernels/cdna4/include/hip/hip_runtime.h"
+#include "kernels/cdna4/model/runtime.hpp"
 #include "reference/rounding.h"
 
 namespace fp4::model {

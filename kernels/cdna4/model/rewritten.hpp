@@ -1,10 +1,10 @@
-// What mk/hip-model.sed puts in place of the HIP syntax that a host compiler lacks. It comes before
-// a user's file.
+// What mk/scripts/hip-model.sed puts in place of the HIP syntax that a host compiler lacks. It
+// comes before a user's file.
 #pragma once
 
 #include <string_view>
 
-#include "kernels/cdna4/include/hip/hip_runtime.h"
+#include "kernels/cdna4/model/runtime.hpp"
 #include "reference/rounding.h"
 
 namespace fp4::model {
