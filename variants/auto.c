@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "support/line.h"
 #include "variants/registry.h"
 #include "variants/tuning.h"
 
@@ -44,8 +45,9 @@ static fp4_status plan_step(const question *ask, const fp4_variant *variant, con
     int overlap = fp4_parameter_index(variant, "overlap");
     if (overlap >= 0 && !ask->may_overlap)
         made->config.values[overlap] = 0;
-    return fp4_plan_create(variant, ask->asked->device, &ask->asked->task, &made->config,
-                           &made->plan, error);
+    fp4_instance instance = fp4_plan_instance(ask->asked);
+    return fp4_plan_create_for(variant, ask->asked->device, &instance, &made->config, &made->plan,
+                               error);
 }
 
 /* Any estimate beats none, and among equals the later step wins. */
@@ -76,9 +78,10 @@ static fp4_status choose_by_rule(const question *ask, choice *best, fp4_error *e
 
 static fp4_status choose_by_entry(const question *ask, const fp4_tuned *entry, choice *made,
                                   fp4_error *error) {
+    fp4_line settings = fp4_linef("%.*s", (int)strcspn(entry->config, ";"), entry->config);
     for (const fp4_variant *const *variant = ask->sources->variants; *variant; variant++)
         if (is_eligible(ask, *variant) && strcmp((*variant)->name, entry->variant) == 0)
-            return plan_step(ask, *variant, entry->config, made, error);
+            return plan_step(ask, *variant, settings.text, made, error);
     return fp4_fail(error, FP4_UNSUPPORTED, "there is no step %s", step_name(entry->variant));
 }
 
@@ -96,33 +99,35 @@ static fp4_status load_tables(const fp4_auto_sources *sources, fp4_tuning *table
 }
 
 static fp4_status choose(const question *ask, const fp4_tuning *table, int64_t builtin,
-                         choice *made, fp4_error *how, fp4_error *error) {
+                         choice *made, fp4_line *how, fp4_error *error) {
     fp4_tuned key = {.shape = ask->asked->task.shape};
     (void)snprintf(key.device, sizeof key.device, "%s", ask->asked->device->name);
     (void)snprintf(key.variant, sizeof key.variant, "%s", ask->asked->variant->name);
+    fp4_instance instance = fp4_plan_instance(ask->asked);
+    FP4_TRY(fp4_tuned_set_options(&key, &instance, error));
     const fp4_tuned *entry = table->items ? fp4_tuning_find(table, &key) : NULL;
-    fp4_fail(how, FP4_OK, "by rule");
+    *how = fp4_linef("by rule");
     if (!entry)
         return choose_by_rule(ask, made, error);
 
     const char *whose = entry - table->items < builtin ? "the built-in" : "your";
     fp4_error cause = {""};
     fp4_status status = choose_by_entry(ask, entry, made, &cause);
+    *how = fp4_linef("by %s table", whose);
     if (status == FP4_OK)
-        return fp4_fail(how, FP4_OK, "by %s table", whose);
+        return FP4_OK;
     if (status != FP4_INVALID && status != FP4_UNSUPPORTED)
         return fp4_fail(error, status, "%s", cause.text);
-    fp4_fail(how, FP4_OK, "by rule; %s table's entry is stale: %s", whose, cause.text);
+    *how = fp4_linef("by rule; %s table's entry is stale: %s", whose, cause.text);
     return choose_by_rule(ask, made, error);
 }
 
 static void describe(choice *made, const char *how) {
     fp4_plan *plan = &made->plan;
     char config[sizeof plan->note];
-    fp4_error note;
     fp4_config_format(plan->variant, &made->config, config, sizeof config);
-    fp4_fail(&note, FP4_OK, "%s%s%s, %s%s%s", step_name(plan->variant->name), *config ? " " : "",
-             config, how, *plan->note ? "; " : "", plan->note);
+    fp4_line note = fp4_linef("%s%s%s, %s%s%s", step_name(plan->variant->name), *config ? " " : "",
+                              config, how, *plan->note ? "; " : "", plan->note);
     (void)snprintf(plan->note, sizeof plan->note, "%.*s", (int)sizeof plan->note - 1, note.text);
 }
 
@@ -132,7 +137,7 @@ fp4_status fp4_auto_plan_from(const fp4_auto_sources *sources, fp4_plan *plan,
     fp4_tuning table = {0};
     int64_t builtin = 0;
     choice made = {0};
-    fp4_error how;
+    fp4_line how;
     fp4_status status = FP4_OK;
     if (is_on(plan->variant, config, "table"))
         status = load_tables(sources, &table, &builtin, error);

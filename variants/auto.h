@@ -25,8 +25,7 @@ typedef struct fp4_auto_sources {
 fp4_status fp4_auto_plan(fp4_plan *plan, fp4_config *config, fp4_error *error);
 fp4_status fp4_auto_launch(const fp4_plan *plan, const fp4_args *args, fp4_error *error);
 
-/* The same from other sources. Set the variant (an `auto`), the device and the task of `plan`
- * first. */
+/* The same from other sources. `plan` starts as fp4_plan_blank gives it for an `auto`. */
 fp4_status fp4_auto_plan_from(const fp4_auto_sources *sources, fp4_plan *plan,
                               const fp4_config *config, fp4_error *error);
 

@@ -1,7 +1,10 @@
 /* The part of operators.h that needs no plan: devices, their quantizers, and converting weights. */
+#include "variants/devices.h"
+
 #include <stdlib.h>
 #include <string.h>
 
+#include "kernels/descriptor.h"
 #include "variants/operators.h"
 #include "variants/registry.h"
 
@@ -45,6 +48,11 @@ static int is_of(const fp4_device *device, const char *target) {
     return strcmp(device->runtime->target, target) == 0;
 }
 
+/* Both are CUDA's, with one context and one launch. */
+const fp4_runtime *fp4_older_runtime(const fp4_device *device) {
+    return is_of(device, "blackwell") && !device->is_model ? fp4_runtime_find("hopper") : NULL;
+}
+
 int fp4_device_alignment(const fp4_device *device) {
     return is_of(device, "cpu") ? 1 : FP4_ALIGNMENT;
 }
@@ -80,8 +88,7 @@ fp4_status fp4_weights_bytes(fp4_weights_shape shape, int64_t *data_bytes, int64
                              fp4_error *error) {
     if (shape.format != FP4_MXFP4 && shape.format != FP4_NVFP4)
         return fp4_fail(error, FP4_INVALID, "unknown format %d", (int)shape.format);
-    fp4_task any = {FP4_NVFP4_GEMM, {1, shape.n, shape.k, shape.batches}, FP4_BF16, 0};
-    FP4_TRY(fp4_task_validate(&any, error));
+    FP4_TRY(fp4_shape_validate((fp4_shape){1, shape.n, shape.k, shape.batches}, 64, error));
     *data_bytes = shape.format == FP4_MXFP4 ? shape.batches * shape.n * shape.k / 2 : 0;
     return fp4_layout_bytes(scale_layout(shape.format), scale_extent(shape, shape.batches),
                             scale_bytes, error);

@@ -2,45 +2,24 @@
  * operator keeps `auto` to the steps that can do with them, or makes the rest in its workspace. */
 #include "variants/operators.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "reference/sizes.h"
+#include "kernels/descriptor.h"
+#include "support/line.h"
+#include "support/sizes.h"
 #include "variants/auto.h"
+#include "variants/devices.h"
 #include "variants/registry.h"
 #include "variants/tuning.h"
 
-/* The mxfp4-mm steps that can read B plain, on a device whose others read it shuffled. */
-static const char *const plain_readers[] = {
-    "mxfp4-mm/hopper/01_plain",
-    "mxfp4-mm/hopper/02_two_stage",
-    "mxfp4-mm/hopper/03_shuffle_loads",
-    "mxfp4-mm/hopper/09_int8",
-};
+static const unsigned EVERY_FORM = ~0U;
 
-/* How the names of the NVFP4 steps begin that never read A's blocked scales. */
-static const char *const plain_a_readers[] = {
-    "nvfp4-dual/cpu/",
-    "nvfp4-dual/cdna4/",
-    "nvfp4-gemm/cpu/",
-    "nvfp4-gemm/cdna4/",
-    "nvfp4-gemm/hopper/",
-    "nvfp4-dual/hopper/06_tiles",
-    "nvfp4-dual/hopper/07_multicast",
-    "nvfp4-dual/hopper/08_stream_k",
-    "nvfp4-dual/hopper/09_staggered",
-    "nvfp4-dual/hopper/10_decode",
-};
-
-static int is_among(const fp4_variant *variant, const char *const *starts, int count) {
-    for (int i = 0; i < count; i++)
-        if (strncmp(variant->name, starts[i], strlen(starts[i])) == 0)
-            return 1;
-    return 0;
+static unsigned forms_read(const fp4_variant *step) {
+    return step->reads ? step->reads : EVERY_FORM;
 }
 
-static fp4_status plan_auto(fp4_plan *plan, int has_plain_weights, fp4_error *error) {
+static fp4_status plan_auto(fp4_plan *plan, unsigned forms, fp4_error *error) {
     size_t count = 0;
     while (fp4_variants[count])
         count++;
@@ -48,8 +27,7 @@ static fp4_status plan_auto(fp4_plan *plan, int has_plain_weights, fp4_error *er
     if (!steps)
         return fp4_fail(error, FP4_NO_MEMORY, "no memory for the list of steps");
     for (size_t i = 0, kept = 0; i < count; i++)
-        if (has_plain_weights ||
-            !is_among(fp4_variants[i], plain_readers, FP4_COUNT(plain_readers)))
+        if (!(forms_read(fp4_variants[i]) & ~forms))
             steps[kept++] = fp4_variants[i];
     fp4_auto_sources sources = {steps, fp4_builtin_tunings, fp4_tuning_user_path()};
     fp4_config config = fp4_config_preset(plan->variant);
@@ -58,28 +36,51 @@ static fp4_status plan_auto(fp4_plan *plan, int has_plain_weights, fp4_error *er
     return status;
 }
 
-static fp4_extent a_scale_extent(fp4_shape shape) {
-    return (fp4_extent){shape.m, shape.k / fp4_block_size(FP4_NVFP4), shape.l};
+/* The buffer of A's blocked scales if the plan reads it, or NULL. */
+static const fp4_buffer_spec *blocked_a(const fp4_plan *plan) {
+    const fp4_buffer_spec *buffer = fp4_descriptor_of(plan->task.problem)->buffers;
+    while (buffer->name && !(buffer->form & forms_read(plan->variant) & FP4_READS_SHUFFLED_A))
+        buffer++;
+    return buffer->name ? buffer : NULL;
 }
 
-fp4_status fp4_operator_create(fp4_device *device, const fp4_task *task, int has_plain_weights,
-                               fp4_operator *op, fp4_error *error) {
-    FP4_TRY(fp4_task_validate(task, error));
-    char name[96];
-    (void)snprintf(name, sizeof name, "%s/%s/auto", fp4_problem_describe(task->problem)->name,
-                   device->runtime->target);
-    *op =
-        (fp4_operator){.plan = {.variant = fp4_variant_find(name), .device = device, .task = *task},
-                       .has_plain_weights = has_plain_weights || task->problem != FP4_MXFP4_MM ||
-                                            fp4_device_reads_plain(device)};
-    if (!op->plan.variant)
-        return fp4_fail(error, FP4_UNSUPPORTED, "there is no %s", name);
-    FP4_TRY(plan_auto(&op->plan, op->has_plain_weights, error));
+static const fp4_variant *find_auto(fp4_problem problem, const fp4_runtime *runtime) {
+    const char *name = fp4_problem_describe(problem)->name;
+    return runtime ? fp4_variant_find(fp4_linef("%s/%s/auto", name, runtime->target).text) : NULL;
+}
 
-    int64_t blocked = 0;
-    if (task->problem != FP4_MXFP4_MM &&
-        !is_among(op->plan.variant, plain_a_readers, FP4_COUNT(plain_a_readers)))
-        FP4_TRY(fp4_layout_bytes(FP4_BLOCKED, a_scale_extent(task->shape), &blocked, error));
+/* Where the device's target has no ladder for the problem, it is planned as an older target's. */
+static fp4_status plan_on(fp4_device *device, const fp4_instance *instance, unsigned forms,
+                          fp4_plan *plan, fp4_error *error) {
+    fp4_problem problem = instance->task.problem;
+    fp4_device planned_as = *device;
+    if (!find_auto(problem, device->runtime))
+        planned_as.runtime = fp4_older_runtime(device);
+    *plan = fp4_plan_blank(find_auto(problem, planned_as.runtime), &planned_as, instance);
+    fp4_status status =
+        plan->variant ? plan_auto(plan, forms, error)
+                      : fp4_fail(error, FP4_UNSUPPORTED, "there is no %s/%s/auto",
+                                 fp4_problem_describe(problem)->name, device->runtime->target);
+    plan->device = device;
+    return status;
+}
+
+/* A task of no rows is planned with one, so that it is refused for the same faults. */
+fp4_status fp4_operator_create_for(fp4_device *device, const fp4_instance *instance,
+                                   unsigned weight_forms, fp4_operator *op, fp4_error *error) {
+    fp4_instance planned = *instance;
+    planned.task.shape.m += planned.task.shape.m == 0;
+    FP4_TRY(fp4_instance_validate(&planned, error));
+    *op = (fp4_operator){.has_plain_weights = (weight_forms & FP4_READS_PLAIN_B) != 0,
+                         .blocked_offset = -1};
+    FP4_TRY(plan_on(device, &planned, weight_forms | FP4_READS_A | FP4_READS_SHUFFLED_A, &op->plan,
+                    error));
+    op->plan.task.shape.m = instance->task.shape.m;
+    if (instance->task.shape.m == 0)
+        return FP4_OK;
+
+    const fp4_buffer_spec *made = blocked_a(&op->plan);
+    int64_t blocked = made ? fp4_buffer_bytes(made, instance) : 0;
     op->state_offset = fp4_round_up(op->plan.workspace_bytes, FP4_ALIGNMENT);
     int64_t end = op->state_offset + fp4_round_up(op->plan.state_bytes, FP4_ALIGNMENT);
     op->blocked_offset = blocked ? end : -1;
@@ -87,46 +88,54 @@ fp4_status fp4_operator_create(fp4_device *device, const fp4_task *task, int has
     return FP4_OK;
 }
 
+fp4_status fp4_operator_create(fp4_device *device, const fp4_task *task, int has_plain_weights,
+                               fp4_operator *op, fp4_error *error) {
+    fp4_task planned = *task;
+    planned.shape.m += planned.shape.m == 0;
+    FP4_TRY(fp4_task_validate(&planned, error));
+    fp4_instance instance = fp4_instance_of(task);
+    unsigned forms = EVERY_FORM;
+    if (fp4_descriptor_of(task->problem)->plain_is_redundant && fp4_device_reads_plain(device))
+        forms = FP4_READS_PLAIN_B;
+    else if (fp4_descriptor_of(task->problem)->plain_is_redundant && !has_plain_weights)
+        forms &= ~(unsigned)FP4_READS_PLAIN_B;
+    return fp4_operator_create_for(device, &instance, forms, op, error);
+}
+
+static int alignment_of(const fp4_buffer_spec *buffer, unsigned needed, int usual) {
+    if (buffer->alignment)
+        return buffer->alignment;
+    int is_plain_input = buffer->role != FP4_OUTPUT && !buffer->layout;
+    return is_plain_input && needed & FP4_READS_PACKED_B && !(needed & FP4_READS_PLAIN_B)
+               ? (int)fp4_min(usual, FP4_INPUT_ALIGNMENT)
+               : usual;
+}
+
 static fp4_status check_buffers(const fp4_operator *op, const fp4_args *args, fp4_error *error) {
-    const fp4_task *task = &op->plan.task;
-    int mx = task->problem == FP4_MXFP4_MM, dual = task->problem == FP4_NVFP4_DUAL;
-    int shuffled = mx && !fp4_device_reads_plain(op->plan.device);
-    const struct {
-        const char *name;
-        const void *address;
-        int is_needed;
-    } buffers[] = {
-        {"c", args->c, 1},
-        {"a_bf16", args->a_bf16, mx},
-        {"a.data", args->a.data, !mx},
-        {"a.scales", args->a.scales, !mx},
-        {"a.shuffled_scales", args->a.shuffled_scales, 0},
-        {"b[0].data", args->b[0].data, op->has_plain_weights},
-        {"b[0].scales", args->b[0].scales, op->has_plain_weights},
-        {"b[0].shuffled_data", args->b[0].shuffled_data, shuffled},
-        {"b[0].shuffled_scales", args->b[0].shuffled_scales, shuffled || !mx},
-        {"b[1].data", args->b[1].data, dual},
-        {"b[1].scales", args->b[1].scales, dual},
-        {"b[1].shuffled_scales", args->b[1].shuffled_scales, dual},
-    };
-    uintptr_t alignment = (uintptr_t)fp4_device_alignment(op->plan.device);
-    for (int i = 0; i < FP4_COUNT(buffers); i++) {
-        if (!buffers[i].address && buffers[i].is_needed)
-            return fp4_fail(error, FP4_INVALID, "%s is missing", buffers[i].name);
-        if ((uintptr_t)buffers[i].address & (alignment - 1))
-            return fp4_fail(error, FP4_INVALID, "%s is not aligned to %d bytes", buffers[i].name,
-                            (int)alignment);
+    const fp4_descriptor *problem = fp4_descriptor_of(op->plan.task.problem);
+    unsigned needed = forms_read(op->plan.variant) & ~(unsigned)FP4_READS_SHUFFLED_A;
+    int usual = fp4_device_alignment(op->plan.device), takes_factors = 0;
+    for (const fp4_buffer_spec *buffer = problem->buffers; buffer->name; buffer++) {
+        const void *address = fp4_args_get(args, buffer->place);
+        int alignment = alignment_of(buffer, needed, usual);
+        if (!address && !buffer->is_optional && !(buffer->form & ~needed))
+            return fp4_fail(error, FP4_INVALID, "%s is missing", buffer->name);
+        if ((uintptr_t)address & (uintptr_t)(alignment - 1))
+            return fp4_fail(error, FP4_INVALID, "%s is not aligned to %d bytes", buffer->name,
+                            alignment);
+        takes_factors |= buffer->place == offsetof(fp4_args, factors);
     }
     if (op->workspace_bytes && !args->workspace)
         return fp4_fail(error, FP4_INVALID, "the workspace is missing");
-    if (args->factors && (mx || (uintptr_t)args->factors % sizeof(float)))
-        return fp4_fail(error, FP4_INVALID, "factors are aligned floats, and only for NVFP4");
+    if (args->factors && !takes_factors)
+        return fp4_fail(error, FP4_INVALID, "%s takes no `factors`", problem->info.name);
     return FP4_OK;
 }
 
 /* Plain scales are one of the strided views of the gpumode-6d index. */
 static fp4_status block_a(const fp4_plan *plan, fp4_args *args, uint8_t *to, fp4_error *error) {
-    fp4_extent extent = a_scale_extent(plan->task.shape);
+    fp4_instance instance = fp4_plan_instance(plan);
+    fp4_extent extent = blocked_a(plan)->extent(&instance);
     int64_t row = extent.cols;
     fp4_strided_scales from = {
         extent, args->a.scales, {row, 32 * row, 128 * row, 1, 4, extent.rows * row}};
@@ -150,9 +159,12 @@ static fp4_status fill_workspace(const fp4_operator *op, fp4_args *args, fp4_err
 }
 
 fp4_status fp4_operator_run(const fp4_operator *op, const fp4_args *args, fp4_error *error) {
+    if (op->plan.task.shape.m == 0)
+        return FP4_OK;
     FP4_TRY(check_buffers(op, args, error));
-    fp4_args complete = *args;
+    fp4_any_args complete;
+    memcpy(&complete, args, fp4_args_bytes(op->plan.task.problem));
     if (op->workspace_bytes)
-        FP4_TRY(fill_workspace(op, &complete, error));
-    return op->plan.variant->launch(&op->plan, &complete, error);
+        FP4_TRY(fill_workspace(op, &complete.args, error));
+    return op->plan.variant->launch(&op->plan, &complete.args, error);
 }

@@ -1,97 +1,39 @@
 #include "variants/tuning.h"
 
-#include <errno.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
-#include "reference/grow.h"
-#include "reference/text/csv.h"
-#include "reference/text/text.h"
+#include "kernels/descriptor.h"
+#include "support/grow.h"
+#include "support/line.h"
+#include "support/mapping.h"
+#include "support/table.h"
+#include "support/text.h"
 
-/* Those before MEASURED are required. */
-enum { FORMAT, DEVICE, VARIANT, M, N, K, L, CONFIG, MEASURED, COLUMN_COUNT };
+/* An entry as a file has it. */
+typedef struct table_row {
+    fp4_tuned entry;
+    char options[FP4_OPTIONS_BYTES];
+} table_row;
 
-static const char *const columns[COLUMN_COUNT] = {"format", "device", "variant", "m",       "n",
-                                                  "k",      "l",      "config",  "measured"};
+#define FIELD(field) FP4_FIELD(table_row, entry.field)
 
-/* Where each column is in a record, or -1. */
-typedef struct header {
-    int places[COLUMN_COUNT];
-    int count;
-} header;
+static const fp4_column columns[] = {
+    {"format", FP4_CELL_FORMAT, FP4_COLUMN_FILLED, .most = FP4_TUNING_FORMAT},
+    {"device", FP4_CELL_TEXT, FP4_COLUMN_FILLED, FIELD(device)},
+    {"variant", FP4_CELL_TEXT, FP4_COLUMN_FILLED, FIELD(variant)},
+    {"m", FP4_CELL_SIZE, FP4_COLUMN_FILLED, FIELD(shape.m), .most = INT64_MAX},
+    {"n", FP4_CELL_SIZE, FP4_COLUMN_FILLED, FIELD(shape.n), .most = INT64_MAX},
+    {"k", FP4_CELL_SIZE, FP4_COLUMN_FILLED, FIELD(shape.k), .most = INT64_MAX},
+    {"l", FP4_CELL_SIZE, FP4_COLUMN_FILLED, FIELD(shape.l), .most = INT64_MAX},
+    {"config", FP4_CELL_TEXT, FP4_COLUMN_NEEDED, FIELD(config)},
+    {"measured", FP4_CELL_TEXT, FP4_COLUMN_OPTIONAL, FIELD(measured)},
+    {"options", FP4_CELL_WORD, FP4_COLUMN_OPTIONAL, FP4_FIELD(table_row, options)},
+    {0}};
 
-static int place_of(const fp4_csv_record *record, const char *name) {
-    for (int i = 0; i < record->count; i++)
-        if (strcasecmp(record->cells[i], name) == 0)
-            return i;
-    return -1;
-}
-
-static fp4_status parse_header(const fp4_csv_record *record, header *head, fp4_error *error) {
-    if (place_of(record, "verdict") >= 0)
-        return fp4_fail(error, FP4_INVALID, "it holds results, and is not a tuning table");
-    for (int i = 0; i < COLUMN_COUNT; i++) {
-        head->places[i] = place_of(record, columns[i]);
-        if (head->places[i] < 0 && i < MEASURED)
-            return fp4_fail(error, FP4_INVALID, "not a tuning table: it has no column '%s'",
-                            columns[i]);
-    }
-    head->count = record->filled;
-    return FP4_OK;
-}
-
-static fp4_status parse_count(const char *const *cells, int column, int64_t *count,
-                              fp4_error *error) {
-    char *end = NULL;
-    errno = 0;
-    *count = strtoll(cells[column], &end, 10);
-    if (*end || errno != 0 || *count < 1)
-        return fp4_fail(error, FP4_INVALID, "%s is '%.40s', not a positive integer",
-                        columns[column], cells[column]);
-    return FP4_OK;
-}
-
-static fp4_status parse_text(const char *const *cells, int column, char *field, size_t size,
-                             fp4_error *error) {
-    size_t length = strlen(cells[column]);
-    if (length >= size)
-        return fp4_fail(error, FP4_INVALID, "%s is over %zu bytes long", columns[column], size - 1);
-    if (length == 0 && column < CONFIG)
-        return fp4_fail(error, FP4_INVALID, "%s is empty", columns[column]);
-    memcpy(field, cells[column], length + 1);
-    return FP4_OK;
-}
-
-static fp4_status parse_entry(const fp4_csv_record *record, const header *head, fp4_tuned *entry,
-                              fp4_error *error) {
-    const char *cells[COLUMN_COUNT];
-    for (int i = 0; i < COLUMN_COUNT; i++) {
-        int place = head->places[i];
-        cells[i] = place >= 0 && place < record->count ? fp4_csv_text(record->cells[place]) : "";
-    }
-    int64_t format = 0;
-    FP4_TRY(parse_count(cells, FORMAT, &format, error));
-    if (format > FP4_TUNING_FORMAT)
-        return fp4_fail(error, FP4_INVALID,
-                        "format %" PRId64 " is from a later release; this one reads format %d",
-                        format, FP4_TUNING_FORMAT);
-    if (record->count < head->count || record->filled > head->count)
-        return fp4_fail(error, FP4_INVALID, "%d cells, but the header has %d", record->count,
-                        head->count);
-    FP4_TRY(parse_text(cells, DEVICE, entry->device, sizeof entry->device, error));
-    FP4_TRY(parse_text(cells, VARIANT, entry->variant, sizeof entry->variant, error));
-    FP4_TRY(parse_text(cells, CONFIG, entry->config, sizeof entry->config, error));
-    FP4_TRY(parse_text(cells, MEASURED, entry->measured, sizeof entry->measured, error));
-    if (strchr(entry->variant, '/') == strrchr(entry->variant, '/'))
-        return fp4_fail(error, FP4_INVALID, "variant is '%s', not PROBLEM/TARGET/NAME",
-                        entry->variant);
-    FP4_TRY(parse_count(cells, M, &entry->shape.m, error));
-    FP4_TRY(parse_count(cells, N, &entry->shape.n, error));
-    FP4_TRY(parse_count(cells, K, &entry->shape.k, error));
-    return parse_count(cells, L, &entry->shape.l, error);
-}
+/* A results file has every column that a tuning table needs. */
+static const fp4_table_kind kind = {"a tuning table", columns, .header_names = 3,
+                                    .foreign_column = "verdict"};
 
 static fp4_status append(fp4_tuning *table, const fp4_tuned *entry, fp4_error *error) {
     fp4_tuned *items = fp4_grow(table->items, table->count, &table->capacity, sizeof *entry);
@@ -102,47 +44,54 @@ static fp4_status append(fp4_tuning *table, const fp4_tuned *entry, fp4_error *e
     return FP4_OK;
 }
 
-/* A header may come again, where tables have been joined. */
-static fp4_status parse_record(const fp4_csv_record *record, header *head, fp4_tuning *table,
-                               fp4_error *error) {
-    if (record->filled == 0)
-        return FP4_OK;
-    if (head->count == 0 || place_of(record, columns[FORMAT]) >= 0)
-        return parse_header(record, head, error);
-    fp4_tuned entry = {0};
-    FP4_TRY(parse_entry(record, head, &entry, error));
-    return append(table, &entry, error);
+static const char *options_of(const fp4_tuned *entry) {
+    const char *mark = strchr(entry->config, ';');
+    return mark ? mark + 1 : "";
+}
+
+static fp4_status append_options(fp4_tuned *entry, const char *options, fp4_error *error) {
+    size_t used = strcspn(entry->config, ";"), room = sizeof entry->config - used;
+    if (*options && snprintf(entry->config + used, room, ";%s", options) >= (int)room)
+        return fp4_fail(error, FP4_INVALID, "config and options are over %zu bytes long together",
+                        sizeof entry->config - 2);
+    return FP4_OK;
+}
+
+fp4_status fp4_tuned_set_options(fp4_tuned *entry, const fp4_instance *instance, fp4_error *error) {
+    char options[FP4_OPTIONS_BYTES];
+    fp4_instance planned = fp4_instance_as_planned(*instance);
+    fp4_instance_format(&planned, options, sizeof options);
+    return append_options(entry, options, error);
+}
+
+/* Options are spelled in full, so that equal ones are equal text. Those that this build does not
+ * know stay as they are, and match no task. */
+static fp4_status add_entry(const fp4_table *file, void *table, fp4_error *error) {
+    table_row row = {0};
+    fp4_tuned *entry = &row.entry;
+    FP4_TRY(fp4_table_get(file, &row, error));
+    if (strchr(entry->variant, '/') == strrchr(entry->variant, '/'))
+        return fp4_fail(error, FP4_INVALID, "variant: '%s' is not PROBLEM/TARGET/NAME",
+                        entry->variant);
+    fp4_line problem = fp4_linef("%.*s", (int)strcspn(entry->variant, "/"), entry->variant);
+    fp4_instance instance;
+    FP4_TRY(fp4_instance_named(problem.text, row.options, &instance, NULL) == FP4_OK
+                ? fp4_tuned_set_options(entry, &instance, error)
+                : append_options(entry, row.options, error));
+    return append(table, entry, error);
 }
 
 fp4_status fp4_tuning_parse(const char *text, fp4_tuning *table, fp4_error *error) {
-    char *copy = strdup(text);
-    if (!copy)
-        return fp4_fail(error, FP4_NO_MEMORY, "out of memory");
-    /* A spreadsheet may have saved it with another delimiter. */
-    char mark = text[strcspn(text, ",;\t")];
-    fp4_csv csv = {.next = copy, .delimiter = (char)(mark ? mark : ',')};
-    fp4_csv_record record = {0};
-    header head = {0};
-    fp4_error cause;
-    fp4_status status = FP4_OK;
-    while (status == FP4_OK && *csv.next) {
-        status = fp4_csv_read(&csv, &record, &cause);
-        if (status == FP4_OK)
-            status = parse_record(&record, &head, table, &cause);
-    }
-    free(copy);
-    if (status != FP4_OK)
-        return fp4_fail(error, status, "line %" PRId64 ": %s", record.line, cause.text);
-    return FP4_OK;
+    int is_blank = !text[strspn(text, " \t\n,;")];
+    return is_blank ? FP4_OK : fp4_table_parse(&kind, text, 0, add_entry, table, error);
 }
 
 fp4_status fp4_tuning_read(const char *path, fp4_tuning *table, fp4_error *error) {
     char *text = NULL;
-    fp4_error cause;
     FP4_TRY(fp4_text_read(path, FP4_TUNING_MAX_BYTES, &text, error));
-    fp4_status status = fp4_tuning_parse(text, table, &cause);
+    fp4_status status = fp4_tuning_parse(text, table, error);
     free(text);
-    return status == FP4_OK ? FP4_OK : fp4_fail(error, status, "%s: %s", path, cause.text);
+    return fp4_about(path, status, error);
 }
 
 void fp4_tuning_free(fp4_tuning *table) {
@@ -160,6 +109,7 @@ const fp4_tuned *fp4_tuning_find(const fp4_tuning *table, const fp4_tuned *key) 
         const fp4_tuned *entry = &table->items[i];
         if (memcmp(&entry->shape, &key->shape, sizeof key->shape) == 0 &&
             strcmp(entry->device, key->device) == 0 &&
+            strcmp(options_of(entry), options_of(key)) == 0 &&
             fp4_same_ladder(key->variant, entry->variant))
             return entry;
     }
@@ -174,24 +124,14 @@ fp4_status fp4_tuning_set(fp4_tuning *table, const fp4_tuned *entry, fp4_error *
     return FP4_OK;
 }
 
-static void write_cell(FILE *to, const char *text) {
-    (void)fputc(',', to);
-    fp4_csv_write_text(to, text);
-}
-
 void fp4_tuning_write(const fp4_tuning *table, FILE *to) {
-    for (int i = 0; i < COLUMN_COUNT; i++)
-        (void)fprintf(to, "%s%c", columns[i], i + 1 < COLUMN_COUNT ? ',' : '\n');
+    fp4_table_write_header(to, columns);
     for (int64_t i = 0; i < table->count; i++) {
-        const fp4_tuned *entry = &table->items[i];
-        (void)fprintf(to, "%d", FP4_TUNING_FORMAT);
-        write_cell(to, entry->device);
-        write_cell(to, entry->variant);
-        (void)fprintf(to, ",%" PRId64 ",%" PRId64 ",%" PRId64 ",%" PRId64, entry->shape.m,
-                      entry->shape.n, entry->shape.k, entry->shape.l);
-        write_cell(to, entry->config);
-        write_cell(to, entry->measured);
-        (void)fputc('\n', to);
+        table_row row = {.entry = table->items[i]};
+        (void)snprintf(row.options, sizeof row.options, "%s", options_of(&table->items[i]));
+        row.entry.config[strcspn(row.entry.config, ";")] = '\0';
+        (void)fprintf(to, "%d,", *row.options ? FP4_TUNING_FORMAT : 1);
+        fp4_table_write_row(to, columns + 1, &row);
     }
 }
 

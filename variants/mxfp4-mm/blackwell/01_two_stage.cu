@@ -1,5 +1,6 @@
 // One kernel quantizes A with the hardware's conversion and brings B's scales into tiles. The
 // second is the NVFP4 pipeline, with a tile of scales for every two multiplies. sm_100a; any shape.
+// Built for sm_100a.
 #include "kernels/blackwell/pack.cuh"
 #include "kernels/blackwell/pipelined.cuh"
 
@@ -29,4 +30,6 @@ FP4_VARIANT = {
     .plan = plan,
     .launch = launch,
     .replay = fp4_blackwell_replay,
+    .reads = FP4_READS_A | FP4_READS_PLAIN_B,
+    .kernel = "kernels/blackwell/pipelined.cuh: multiply_pipelined",
 };

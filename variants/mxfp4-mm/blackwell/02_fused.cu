@@ -1,7 +1,8 @@
 // One launch. The operands change sides, so that 128 rows of B fill the instruction and 32 tokens
-// are its narrow side. The copy engine brings B's codes, while eight warps quantize A and gather
+// are its narrow side. TMA brings B's codes, while eight warps quantize A and gather
 // B's scales straight into the stage. sm_100a; any shape, but every block quantizes its tokens
 // anew.
+// Built for sm_100a.
 #include "kernels/blackwell/accumulators.cuh"
 #include "kernels/blackwell/quantize.cuh"
 
@@ -149,4 +150,7 @@ FP4_VARIANT = {
     .plan = plan,
     .launch = launch,
     .replay = fp4_blackwell_replay,
+    .reads = FP4_READS_A | FP4_READS_PLAIN_B,
+    .builds_on = "01_two_stage",
+    .regime = FP4_SHORT_K,
 };

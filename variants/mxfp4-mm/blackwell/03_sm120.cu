@@ -1,5 +1,6 @@
 // For the RTX 50 cards: the two stages of step 1, with block-scaled mma.sync in the second.
 // sm_120a; any shape.
+// Built for sm_120a.
 #include "kernels/blackwell/pack.cuh"
 #include "kernels/blackwell/warp_tiles.cuh"
 
@@ -27,4 +28,7 @@ FP4_VARIANT = {
     .plan = plan,
     .launch = launch,
     .replay = fp4_blackwell_replay,
+    .reads = FP4_READS_A | FP4_READS_PLAIN_B,
+    .builds_on = "01_two_stage",
+    .kernel = "kernels/blackwell/warp_tiles.cuh: multiply_in_warps",
 };

@@ -23,4 +23,5 @@ FP4_VARIANT = {
     .idea = "quantize A, then cuBLASLt's block-scaled GEMM",
     .plan = plan,
     .launch = launch,
+    .reads = FP4_READS_A | FP4_READS_PLAIN_B,
 };

@@ -77,4 +77,5 @@ FP4_VARIANT = {
     .parameters = {FP4_WAVES_PARAMETER},
     .plan = plan,
     .launch = launch,
+    .reads = FP4_READS_A | FP4_READS_SHUFFLED_B,
 };

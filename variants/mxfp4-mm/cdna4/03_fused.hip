@@ -27,4 +27,8 @@ FP4_VARIANT = {
     .parameters = {FP4_WAVES_PARAMETER},
     .plan = plan,
     .launch = launch,
+    .reads = FP4_READS_A | FP4_READS_SHUFFLED_B,
+    .builds_on = "02_shuffle_loads",
+    .regime = FP4_SHORT_K,
+    .kernel = "kernels/cdna4/shuffled.hpp: multiply_fused",
 };

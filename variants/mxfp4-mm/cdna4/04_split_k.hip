@@ -73,4 +73,8 @@ FP4_VARIANT = {
                    {"split", "blocks that share K", FP4_BY_SHAPE, 6, {2, 4, 7, 8, 14, 28}}},
     .plan = plan,
     .launch = launch,
+    .reads = FP4_READS_A | FP4_READS_SHUFFLED_B,
+    .builds_on = "03_fused",
+    .regime = FP4_LONG_K,
+    .kernel = "kernels/cdna4/shuffled.hpp: multiply_fused",
 };

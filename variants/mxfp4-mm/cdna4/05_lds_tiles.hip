@@ -101,4 +101,7 @@ FP4_VARIANT = {
     .idea = "32x32x64 instructions on tiles that are double-buffered in LDS",
     .plan = plan,
     .launch = launch,
+    .reads = FP4_READS_A | FP4_READS_SHUFFLED_B,
+    .builds_on = "02_shuffle_loads",
+    .regime = FP4_MANY_TOKENS,
 };

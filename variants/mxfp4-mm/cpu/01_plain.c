@@ -8,4 +8,6 @@ FP4_VARIANT = {
     .idea = "the definition: every output by itself, in wide integers",
     .plan = fp4_cpu_plan_plain,
     .launch = fp4_cpu_launch_plain,
+    .reads = FP4_READS_A | FP4_READS_PLAIN_B,
+    .kernel = "kernels/cpu/plain.c: define_outputs",
 };

@@ -13,4 +13,7 @@ FP4_VARIANT = {
     .idea = "multiply and add 64 bytes in one instruction, with AVX-512 VNNI",
     .plan = plan,
     .launch = fp4_cpu_launch_tiles,
+    .reads = FP4_READS_A | FP4_READS_PLAIN_B,
+    .builds_on = "03_avx2",
+    .kernel = "kernels/cpu/tiled.c: multiply_tile",
 };

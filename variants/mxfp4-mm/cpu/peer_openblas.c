@@ -10,4 +10,5 @@ FP4_VARIANT = {
     .plan = fp4_cpu_plan_sgemm,
     .launch = fp4_cpu_launch_sgemm,
     .prepare = fp4_cpu_prepare_sgemm,
+    .reads = FP4_READS_A | FP4_READS_PLAIN_B,
 };

@@ -1,7 +1,8 @@
-// The problem as it is stated: a thread for each output, no tensor cores, and every address
-// computed per element. Each thread quantizes its row of A again. It declines large shapes.
-#include "kernels/hopper/call.cuh"
-#include "kernels/hopper/quantize.cuh"
+// The problem as it is stated, and the start of the ladder: a thread for each output, no tensor
+// cores, and every address computed per element. Each thread quantizes its row of A again. It
+// declines large shapes.
+#include "kernels/cuda/formats/quantize.cuh"
+#include "kernels/hopper/parts/call.cuh"
 
 using namespace fp4;
 
@@ -93,4 +94,5 @@ FP4_VARIANT = {
     .plan = plan,
     .launch = launch,
     .replay = replay,
+    .reads = FP4_READS_A | FP4_READS_PLAIN_B,
 };

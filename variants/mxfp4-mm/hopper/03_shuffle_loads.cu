@@ -1,24 +1,24 @@
-// The two stages, with B and its scales read from the shuffled layouts. A warp's step is then two
-// runs of 1024 bytes and one tile of scales, where plain rows scatter it over 64 places. Each is an
-// option, so that its gain shows. Any shape.
-#include "kernels/hopper/direct.cuh"
-#include "kernels/hopper/two_stage.cuh"
+// Coalesced loads. Builds on 02_two_stage. New: B and its scales come from the shuffled layouts,
+// where a warp's step is two runs of 1024 bytes and one tile of scales; plain rows scatter it over
+// 64 places. Each is an option, so that its gain shows. Any shape.
+#include "kernels/hopper/gemm/direct.cuh"
+#include "kernels/hopper/gemm/two_stage.cuh"
 
 using namespace fp4;
 
 namespace {
 
-enum { WEIGHT_TILES = FP4_DIRECT_PARAMETER_COUNT, SCALE_TILES };
+enum Layout { PLAIN, SHUFFLED };
 
-template <int TILES, bool TILED_WEIGHTS, bool TILED_SCALES>
+template <int TILES, Layout CODES, Layout SCALES>
 __global__ void __launch_bounds__(FP4_DIRECT_THREADS) multiply(const __grid_constant__ Call call) {
     Place place(call);
     auto weights = [&](int /*product*/, int col, PieceIndex at) {
         const fp4_operand &b = call.args.b[0];
-        return Piece{TILED_WEIGHTS ? load_shuffled_codes(call, col, at)
-                                   : load_plain_codes(call, b.data, col, at),
-                     TILED_SCALES ? load_shuffled_mx_scale(call, col, at)
-                                  : load_plain_mx_scale(call, b.scales, col, at)};
+        return Piece{CODES == SHUFFLED ? load_shuffled_codes(call, col, at)
+                                       : load_plain_codes(call, b.data, col, at),
+                     SCALES == SHUFFLED ? load_shuffled_mx_scale(call, col, at)
+                                        : load_plain_mx_scale(call, b.scales, col, at)};
     };
     auto activations = [&](int token, PieceIndex at) {
         return PackedActivations<Mx>{load_plain_mx(call, call.args.a, token, at)};
@@ -27,10 +27,9 @@ __global__ void __launch_bounds__(FP4_DIRECT_THREADS) multiply(const __grid_cons
     add_in_block(call, place, sums, Output<MxMm>(call, place));
 }
 
-fp4_status plan(fp4_plan *plan, fp4_config *config, fp4_error *error) {
-    int *values = config->values;
-    fp4_tiling tiling = fp4_direct_tiling(plan, 1, 1, config);
-    tiling.options = 2 * values[WEIGHT_TILES] + values[SCALE_TILES];
+fp4_status plan(fp4_plan *plan, fp4_choices *choices, fp4_error *error) {
+    fp4_tiling tiling = fp4_direct_tiling(plan, 1, 1, choices);
+    tiling.options = 2 * fp4_chosen(choices, "weight_tiles") + fp4_chosen(choices, "scale_tiles");
     plan->workspace_bytes = packed_a_bytes(plan);
     return fp4_tiling_adopt(plan, tiling, FP4_DIRECT_THREADS, error);
 }
@@ -38,10 +37,10 @@ fp4_status plan(fp4_plan *plan, fp4_config *config, fp4_error *error) {
 fp4_status launch(const fp4_plan *plan, const fp4_args *args, fp4_error *error) {
     Call call = make_call(plan, args);
     FP4_TRY(quantize_a(plan, &call, error));
-    Kernel kernel = for_tokens<1, 2, 4>(call.tiling.tokens, [&]<int TILES>(Tiles<TILES>) -> Kernel {
-        Kernel by_options[] = {multiply<TILES, false, false>, multiply<TILES, false, true>,
-                               multiply<TILES, true, false>, multiply<TILES, true, true>};
-        return by_options[call.tiling.options];
+    Kernel kernel = instance_for<8, 16, 32>(call.tiling.tokens, [&]<int TOKENS>(Size<TOKENS>) {
+        return instance_for<0, 1, 2, 3>(call.tiling.options, []<int OPTIONS>(Size<OPTIONS>) {
+            return multiply<TOKENS / 8, Layout(OPTIONS / 2), Layout(OPTIONS % 2)>;
+        });
     });
     return launch_tiles(plan, call, kernel, Stage::LATER, error);
 }
@@ -52,10 +51,15 @@ FP4_VARIANT = {
     .version = FP4_VARIANT_VERSION,
     .name = "mxfp4-mm/hopper/03_shuffle_loads",
     .idea = "read B and its scales as whole contiguous tiles",
-    .parameters = {FP4_DIRECT_PARAMETERS,
+    .parameters = {direct::TOKENS,
+                   direct::WARPS,
+                   OVERLAP,
                    {"weight_tiles", "read B from aiter-weight", 1, 2, {0, 1}},
                    {"scale_tiles", "read B's scales from aiter-scales", 1, 2, {0, 1}}},
-    .plan = plan,
+    .plan = by_rule<plan>,
     .launch = launch,
     .replay = fp4_tiling_replay,
+    .reads = FP4_READS_A | FP4_READS_PLAIN_B | FP4_READS_SHUFFLED_B,
+    .builds_on = "02_two_stage",
+    .kernel = "kernels/hopper/gemm/direct.cuh: multiply_direct",
 };

@@ -1,13 +1,11 @@
-// The fused kernel with K split among blocks, for shapes with too few tiles to fill the card.
-// Each block leaves f32 sums in the workspace and counts itself in. The last of a tile adds them
-// all in ascending order, so the result does not depend on who came last. Any shape.
-#include "kernels/hopper/direct.cuh"
+// Split-K, for shapes with too few tiles to fill the SMs. Builds on 04_fused. New: several blocks
+// share a tile. Each leaves f32 sums in the workspace and increments a counter. The last adds them
+// all in ascending order, so the result does not depend on which came last. Any shape.
+#include "kernels/hopper/gemm/direct.cuh"
 
 using namespace fp4;
 
 namespace {
-
-enum { SPLIT = FP4_DIRECT_PARAMETER_COUNT };
 
 // True in the block that completes its tile. The counter wraps to zero, ready for the next call.
 FP4_DEVICE bool count_in(const Call &call, int64_t tile) {
@@ -46,25 +44,17 @@ __global__ void __launch_bounds__(FP4_DIRECT_THREADS) multiply(const __grid_cons
     }
 }
 
-fp4_status plan(fp4_plan *plan, fp4_config *config, fp4_error *error) {
-    int *values = config->values;
+fp4_status plan(fp4_plan *plan, fp4_choices *choices, fp4_error *error) {
     int split = 2;
     while (split < 16 && 8 * split <= fp4_steps(plan) &&
            split * fp4_tiles(plan, 16, 32) < int64_t(2) * plan->device->units)
         split *= 2;
-    split = fp4_settle(&values[SPLIT], split);
-    fp4_tiling tiling = fp4_direct_tiling(plan, 1, split, config);
+    split = fp4_settle(choices, "split", split);
+    fp4_tiling tiling = fp4_direct_tiling(plan, 1, split, choices);
     int64_t tiles = fp4_tiles(plan, tiling.tokens, tiling.cols);
     plan->workspace_bytes = tiles * split * tiling.tokens * tiling.cols * int64_t(sizeof(float));
     plan->state_bytes = tiles * int64_t(sizeof(unsigned));
     return fp4_tiling_adopt(plan, tiling, FP4_DIRECT_THREADS, error);
-}
-
-fp4_status launch(const fp4_plan *plan, const fp4_args *args, fp4_error *error) {
-    Call call = make_call(plan, args);
-    Kernel kernel = for_tokens<1, 2, 4>(
-        call.tiling.tokens, []<int TILES>(Tiles<TILES>) -> Kernel { return multiply<TILES>; });
-    return launch_tiles(plan, call, kernel, Stage::FIRST, error);
 }
 
 } // namespace
@@ -73,9 +63,15 @@ FP4_VARIANT = {
     .version = FP4_VARIANT_VERSION,
     .name = "mxfp4-mm/hopper/05_split_k",
     .idea = "split K among blocks, and add their f32 sums in a fixed order",
-    .parameters = {FP4_DIRECT_PARAMETERS,
+    .parameters = {direct::TOKENS,
+                   direct::WARPS,
+                   OVERLAP,
                    {"split", "blocks that share K", FP4_BY_SHAPE, 6, {2, 4, 7, 8, 14, 16}}},
-    .plan = plan,
-    .launch = launch,
+    .plan = by_rule<plan>,
+    .launch = launch_direct<multiply<1>, multiply<2>, multiply<4>>,
     .replay = fp4_tiling_replay,
+    .reads = FP4_READS_A | FP4_READS_SHUFFLED_B,
+    .builds_on = "04_fused",
+    .regime = FP4_LONG_K,
+    .kernel = "kernels/hopper/gemm/direct.cuh: multiply_direct",
 };

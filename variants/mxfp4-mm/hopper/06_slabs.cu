@@ -1,14 +1,12 @@
-// For large M. The warps of a block stand side by side along N and share A, which they quantize
-// together into shared memory, a slab of 128 values of K at a time. The next slab is loaded and
-// quantized while the present one is multiplied, so a step has one barrier. Any shape.
-#include "kernels/hopper/activations.cuh"
-#include "kernels/hopper/warp_weights.cuh"
+// A in shared memory, for large M. Builds on 04_fused. New: the warps of a block lie side by side
+// along N and quantize A together, a slab of 128 values of K at a time. Slabs are double-buffered,
+// so a step has one barrier. Any shape.
+#include "kernels/hopper/parts/activations.cuh"
+#include "kernels/hopper/parts/warp_weights.cuh"
 
 using namespace fp4;
 
 namespace {
-
-enum { TOKENS, WARPS, OVERLAP };
 
 template <int TILES, int THREADS>
 struct Slab {
@@ -69,23 +67,22 @@ __global__ void __launch_bounds__(THREADS) multiply(const __grid_constant__ Call
     sums.each(place, Output<MxMm>(call, place));
 }
 
-fp4_status plan(fp4_plan *plan, fp4_config *config, fp4_error *error) {
-    int *values = config->values;
+fp4_status plan(fp4_plan *plan, fp4_choices *choices, fp4_error *error) {
     auto fills_card = [&](int tokens, int warps) {
         return fp4_tiles(plan, tokens, 32 * warps) >= plan->device->units;
     };
     int tallest = 64;
     while (tallest > 16 && (tallest / 2 >= plan->task.shape.m || !fills_card(tallest, 4)))
         tallest /= 2;
-    int tokens = fp4_settle(&values[TOKENS], tallest);
-    int warps = fp4_settle(&values[WARPS], fills_card(tokens, 16) ? 8 : 4);
+    int tokens = fp4_settle(choices, "tokens", tallest);
+    int warps = fp4_settle(choices, "warps", fills_card(tokens, 16) ? 8 : 4);
 
     fp4_tiling tiling = {.tokens = tokens,
                          .cols = 32 * warps,
                          .col_warps = warps,
                          .warp_parts = 1,
                          .block_parts = 1,
-                         .overlap = values[OVERLAP]};
+                         .overlap = fp4_chosen(choices, "overlap")};
     fp4_tiling_split(plan, &tiling);
     tiling.shared_bytes = 2 * tokens * WIDE_STEP_BYTES;
     return fp4_tiling_adopt(plan, tiling, FP4_DIRECT_THREADS, error);
@@ -93,8 +90,10 @@ fp4_status plan(fp4_plan *plan, fp4_config *config, fp4_error *error) {
 
 fp4_status launch(const fp4_plan *plan, const fp4_args *args, fp4_error *error) {
     Call call = make_call(plan, args);
-    Kernel kernel = for_tokens<2, 4, 8>(call.tiling.tokens, [&]<int TILES>(Tiles<TILES>) -> Kernel {
-        return call.tiling.col_warps == 8 ? multiply<TILES, 8 * WARP> : multiply<TILES, 4 * WARP>;
+    Kernel kernel = instance_for<16, 32, 64>(call.tiling.tokens, [&]<int TOKENS>(Size<TOKENS>) {
+        return instance_for<4, 8>(call.tiling.col_warps, []<int WARPS>(Size<WARPS>) {
+            return multiply<TOKENS / 8, WARPS * WARP>;
+        });
     });
     return launch_tiles(plan, call, kernel, Stage::FIRST, error);
 }
@@ -107,8 +106,11 @@ FP4_VARIANT = {
     .idea = "share A in a block, and quantize its next slab while multiplying this one",
     .parameters = {{"tokens", "rows of A in a block's tile", FP4_BY_SHAPE, 3, {16, 32, 64}},
                    {"warps", "warps of a block, each with 32 columns", FP4_BY_SHAPE, 2, {4, 8}},
-                   FP4_OVERLAP_PARAMETER},
-    .plan = plan,
+                   OVERLAP},
+    .plan = by_rule<plan>,
     .launch = launch,
     .replay = fp4_tiling_replay,
+    .reads = FP4_READS_A | FP4_READS_SHUFFLED_B,
+    .builds_on = "04_fused",
+    .regime = FP4_MANY_TOKENS,
 };

@@ -1,10 +1,11 @@
-// For small M and short chains. A block quantizes its whole slice of A once and keeps it in shared
-// memory, so the loop has no barrier. A cluster shares a longer K.
-// Any shape whose slice of A fits, on sm_90.
-#include "kernels/hopper/activations.cuh"
-#include "kernels/hopper/cluster_sums.cuh"
-#include "kernels/hopper/planners.h"
-#include "kernels/hopper/warp_weights.cuh"
+// A resident in shared memory, for small M. Builds on 05_split_k. New: a block quantizes its whole
+// slice of A once, so the main loop has no barrier, and the blocks that share K are a cluster,
+// which adds through distributed shared memory. Any shape whose slice of A fits.
+// Built for sm_90a.
+#include "kernels/hopper/parts/activations.cuh"
+#include "kernels/hopper/parts/cluster_sums.cuh"
+#include "kernels/hopper/parts/warp_weights.cuh"
+#include "kernels/hopper/plan/estimates.h"
 
 using namespace fp4;
 
@@ -129,10 +130,31 @@ __global__ void __launch_bounds__(FP4_PIPELINED_THREADS, 1)
     cluster.add(sums, Output<MxMm>(call, place));
 }
 
+fp4_status plan(fp4_plan *plan, fp4_choices *choices, fp4_error *error) {
+    int across = fp4_chosen(choices, "across"), split = fp4_chosen(choices, "split");
+    fp4_tiling tiling = {.tokens = fp4_chosen(choices, "tokens"),
+                         .cols = 32 * across,
+                         .col_warps = across,
+                         .warp_parts = fp4_chosen(choices, "along"),
+                         .block_parts = split,
+                         .clustered = split > 1,
+                         .overlap = fp4_chosen(choices, "overlap")};
+    fp4_tiling_split(plan, &tiling);
+    tiling.inbox_offset = int(fp4_min(tiling.tokens, plan->task.shape.m)) * tiling.warp_parts *
+                          tiling.part_steps * WIDE_STEP_BYTES;
+    tiling.shared_bytes = tiling.inbox_offset + fp4_inbox_bytes(&tiling, 1) + FP4_BARRIER_BYTES;
+    FP4_TRY(fp4_tiling_adopt(plan, tiling, FP4_PIPELINED_THREADS, error));
+    if (8 * tiling.col_warps * tiling.warp_parts % tiling.tokens != 0)
+        return fp4_fail(error, FP4_UNSUPPORTED, "16 tokens need an even number of warps");
+    plan->expected_clocks = fp4_resident_clocks(plan, &tiling);
+    return FP4_OK;
+}
+
 fp4_status launch(const fp4_plan *plan, const fp4_args *args, fp4_error *error) {
     Call call = make_call(plan, args);
-    return launch_tiles(plan, call, call.tiling.tokens == 8 ? multiply<1> : multiply<2>,
-                        Stage::FIRST, error);
+    Kernel kernel = instance_for<8, 16>(
+        call.tiling.tokens, []<int TOKENS>(Size<TOKENS>) { return multiply<TOKENS / 8>; });
+    return launch_tiles(plan, call, kernel, Stage::FIRST, error);
 }
 
 } // namespace
@@ -141,8 +163,16 @@ FP4_VARIANT = {
     .version = FP4_VARIANT_VERSION,
     .name = "mxfp4-mm/hopper/07_resident",
     .idea = "keep quantized A in shared memory, and split K in a cluster",
-    .parameters = {FP4_RESIDENT_PARAMETERS},
-    .plan = fp4_plan_resident,
+    .parameters =
+        {{"tokens", "rows of A in a block's tile", FP4_BY_SHAPE, 2, {8, 16}},
+         {"across", "warps side by side, of 32 columns", FP4_BY_SHAPE, 6, {1, 2, 3, 4, 5, 8}},
+         {"along", "warps of a block that share K", FP4_BY_SHAPE, 9, {1, 2, 3, 4, 5, 6, 7, 8, 14}},
+         SPLIT,
+         OVERLAP},
+    .plan = fastest<plan>,
     .launch = launch,
     .replay = fp4_tiling_replay,
+    .reads = FP4_READS_A | FP4_READS_SHUFFLED_B,
+    .builds_on = "05_split_k",
+    .regime = FP4_FEW_TOKENS,
 };

@@ -1,11 +1,13 @@
-// For large M: the same kernel at the int8 rate, and still exact. Where the scales of every row
-// are close, they fold into the values, sums are integers, and each row and column has one factor.
-// The device decides that in each call; otherwise the call takes the bf16 way of the step before.
-// Any shape with K up to 232960, on sm_90.
-#include "kernels/hopper/fold.cuh"
-#include "kernels/hopper/wgmma_gemm.cuh"
+// Exact sums at the int8 rate, for large M. Builds on 08_wgmma. New: where the scales of every row
+// are close, they fold into the values, so that sums are integers and each row and column has one
+// factor. The device decides that in each call, and otherwise multiplies in bf16. Any shape with K
+// up to 232960.
+// Built for sm_90a.
+#include "kernels/hopper/gemm/wgmma_gemm.cuh"
+#include "kernels/hopper/parts/fold.cuh"
 
 using namespace fp4;
+using namespace fp4::pipelined;
 
 namespace {
 
@@ -80,7 +82,7 @@ FP4_DEVICE float4 to_floats(int4 s) {
 }
 
 // The factors of the block's tile, in shared memory before the barriers: its tokens' notes, then
-// its columns' units.
+// its columns' factors.
 class TileFactors {
   public:
     FP4_DEVICE TileFactors(const Call &call, const Place &place, const FoldNotes &notes)
@@ -119,8 +121,8 @@ struct FoldedProduct {
         return *FoldNotes(call).fits ? FP4_STEP : WIDE_STEP_BYTES;
     }
 
-    template <int TILES, bool CROWDED>
-    static FP4_DEVICE void run(const Call &call, const Place &place, Ring<false> &ring,
+    template <int TILES, Wgmma POLICY>
+    static FP4_DEVICE void run(const Call &call, const Place &place, Ring<Loads::OWN> &ring,
                                const ClusterSums &cluster) {
         FoldNotes notes(call);
         auto top_scale = [&](int half) -> uint32_t {
@@ -131,18 +133,39 @@ struct FoldedProduct {
         if (!__shfl_sync(~0U, *notes.fits, 0)) {
             if (blockIdx.x == 0 && blockIdx.y == 0 && threadIdx.x == 0)
                 misfit_flag(call) = 0;
-            WideProduct<MxMm>::run<TILES, CROWDED>(call, place, ring, cluster);
+            WideProduct<MxMm>::run<TILES, POLICY>(call, place, ring, cluster);
             return;
         }
         TileFactors factors(call, place, notes);
         WarpSums<1, TILES, int> sums;
-        consume<MxMm, CROWDED>(call, place, ring, operands, sums.values[0]);
+        consume<MxMm, POLICY>(call, place, ring, operands, sums.values[0]);
 
         Output<MxMm> output(call, place);
         cluster.add(sums,
                     [&](const FragmentOf<int> &fragment) { output(factors.apply(fragment)); });
     }
 };
+
+fp4_status plan_folded(fp4_plan *plan, fp4_choices *choices, fp4_error *error) {
+    fp4_pipeline pipeline = fp4_tiled_pipeline(choices);
+    pipeline.folds_to_int8 = 1;
+    FP4_TRY(fp4_plan_pipeline(plan, pipeline, error));
+    int64_t tokens = fp4_round_up(plan->task.shape.m, plan->tile_rows);
+    plan->workspace_bytes +=
+        FP4_FOLD_HEADER_BYTES + tokens * FP4_FOLD_TOKEN_BYTES + plan->task.shape.n;
+    plan->state_bytes = sizeof(int);
+    return FP4_OK;
+}
+
+fp4_status plan(fp4_plan *plan, fp4_config *config, fp4_error *error) {
+    if (plan->task.shape.k > FP4_FOLD_MOST_K)
+        return fp4_fail(error, FP4_UNSUPPORTED, "int32 sums need K up to %d", FP4_FOLD_MOST_K);
+    FP4_TRY(fp4_plan_fastest(plan, config, plan_folded, error));
+    // Without an estimate, `auto` takes this step only from a user's table. A plan cannot see the
+    // data, and the activations of real models do not fold.
+    plan->expected_clocks = 0;
+    return FP4_OK;
+}
 
 fp4_status launch(const fp4_plan *plan, const fp4_args *args, fp4_error *error) {
     Call call = make_call(plan, args);
@@ -162,7 +185,7 @@ fp4_status launch(const fp4_plan *plan, const fp4_args *args, fp4_error *error) 
                            .yields_shared = 1,
                            .stream = args->stream},
                           error));
-    return launch_pipelined<MxMm, FoldedProduct, false, 8, 12, 16>(plan, call, error);
+    return launch_pipelined<MxMm, FoldedProduct, Loads::OWN, 64, 96, 128>(plan, call, error);
 }
 
 } // namespace
@@ -171,8 +194,19 @@ FP4_VARIANT = {
     .version = FP4_VARIANT_VERSION,
     .name = "mxfp4-mm/hopper/09_int8",
     .idea = "fold the scales into int8 where they are close, for exact sums at twice the rate",
-    .parameters = {FP4_FOLD_PARAMETERS},
-    .plan = fp4_plan_folded,
+    .parameters = {{"tokens", "rows of A in a block's tile", FP4_BY_SHAPE, 3, {64, 96, 128}},
+                   ACROSS,
+                   ALONG,
+                   SPLIT,
+                   STAGES,
+                   EARLY,
+                   ALONE,
+                   OVERLAP},
+    .plan = plan,
     .launch = launch,
     .replay = fp4_folded_replay,
+    .reads = FP4_READS_A | FP4_READS_PLAIN_B | FP4_READS_SHUFFLED_B,
+    .builds_on = "08_wgmma",
+    .regime = FP4_MANY_TOKENS,
+    .kernel = "kernels/hopper/gemm/wgmma_gemm.cuh: wgmma_gemm",
 };

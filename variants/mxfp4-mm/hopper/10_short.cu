@@ -1,16 +1,20 @@
-// For K up to 512, where the time is the length of the chain from load to store. A warp has one
-// step of K, so there is no loop; the shape of the block is compiled in; and the arguments fit one
-// line of the constant cache. On sm_90.
-#include "kernels/hopper/layouts.cuh"
-#include "kernels/hopper/partial_sums.cuh"
-#include "kernels/hopper/planners.h"
-#include "kernels/hopper/token_rows.cuh"
+// The least latency, for K up to 512. Builds on 07_resident. New: a warp has one step of K, so
+// there is no loop; the shape of the block is compiled in; and the arguments fit one line of the
+// constant cache. On sm_90.
+#include "kernels/cuda/formats/layouts.cuh"
+#include "kernels/hopper/parts/partial_sums.cuh"
+#include "kernels/hopper/parts/token_rows.cuh"
+#include "kernels/hopper/plan/estimates.h"
 
 using namespace fp4;
 
 namespace {
 
 constexpr int STEPS = FP4_SHORT_STEPS;
+
+// A call that overlaps the previous one loads its weights first, and dequantizes them while A is on
+// its way. Otherwise A goes first, and dequantizing hides the latency of shared memory.
+enum class LoadsFirst { WEIGHTS, ACTIVATIONS };
 
 struct ShortCall {
     const uint16_t *a;
@@ -29,7 +33,7 @@ class Warp {
           side(ACROSS == 1 ? 0 : threadIdx.x / (WARP * STEPS)), token(blockIdx.x * 2 * HALF),
           col((blockIdx.y * ACROSS + side) * 8 * WIDE) {}
 
-    // Past N or K an earlier piece stands in. Past K it meets zeros of A.
+    // Addresses are clamped to N and K. What is read for K's padding is multiplied by zeros of A.
     FP4_DEVICE void load_weights() {
         uint32_t piece = min(4 * step + quad_lane(), call.k / 32 - 1);
         uint32_t first = min(col, call.n - 8) / (8 * WIDE) * (8 * WIDE);
@@ -45,7 +49,7 @@ class Warp {
                 load_scales_early<1>(scales + aiter_scale_offset(8 * j, 0, 0))};
     }
 
-    // Half a warp takes a step of two tokens. Past M, the last token stands in.
+    // Half a warp takes a step of two tokens. Rows are clamped to M.
     FP4_DEVICE void locate_activations() {
 #pragma unroll
         for (int i = 0; i < 2 * TURNS; i++) {
@@ -103,11 +107,12 @@ class Warp {
             __syncthreads();
     }
 
-    template <bool WIDENED>
+    template <LoadsFirst FIRST>
     FP4_DEVICE void multiply() const {
         float sums[WIDE][4] = {};
         multiply_token_rows(sums, at.read, OPERAND_BYTES, [&](int j, int word) {
-            return WIDENED ? wide[j][word] : widen_weights<Mx>(weights[j], word);
+            return FIRST == LoadsFirst::WEIGHTS ? wide[j][word]
+                                                : widen_weights<Mx>(weights[j], word);
         });
 #pragma unroll
         for (int j = 0; j < WIDE; j++)
@@ -168,13 +173,11 @@ class Warp {
     }
 };
 
-// A call that OVERLAPS has its weights first, and widens them while A is on its way. Otherwise A
-// goes first, and the widening hides the reads of shared memory.
-template <int HALF, int ACROSS, int WIDE, bool OVERLAPS>
+template <int HALF, int ACROSS, int WIDE, LoadsFirst FIRST>
 __global__ void __launch_bounds__(WARP *STEPS *ACROSS, ACROSS *WIDE <= 8 ? 2 : 1)
     multiply(const __grid_constant__ ShortCall call) {
     Warp<HALF, ACROSS, WIDE> warp(call);
-    if constexpr (OVERLAPS) {
+    if constexpr (FIRST == LoadsFirst::WEIGHTS) {
         warp.load_weights();
         if (call.is_eager)
             let_successor_start();
@@ -193,32 +196,44 @@ __global__ void __launch_bounds__(WARP *STEPS *ACROSS, ACROSS *WIDE <= 8 ? 2 : 1
         warp.locate_the_rest();
     }
     warp.share_activations();
-    warp.template multiply<OVERLAPS>();
+    warp.template multiply<FIRST>();
     warp.store();
 }
 
-using ShortKernel = void (*)(ShortCall);
-
-template <int HALF, int ACROSS>
-ShortKernel kernel_for(const fp4_tiling &tiling) {
-    return for_tokens<2, 4>(tiling.cols / ACROSS, [&]<int WIDE>(Tiles<WIDE>) -> ShortKernel {
-        return tiling.overlap ? multiply<HALF, ACROSS, WIDE, true>
-                              : multiply<HALF, ACROSS, WIDE, false>;
-    });
+fp4_status plan(fp4_plan *plan, fp4_choices *choices, fp4_error *error) {
+    int across = fp4_chosen(choices, "across");
+    if (fp4_steps(plan) > STEPS)
+        return fp4_fail(error, FP4_UNSUPPORTED, "needs K up to %d", STEPS * FP4_STEP);
+    fp4_tiling tiling = {.tokens = fp4_chosen(choices, "tokens"),
+                         .cols = 8 * across * fp4_chosen(choices, "wide"),
+                         .col_warps = across,
+                         .warp_parts = STEPS,
+                         .block_parts = 1,
+                         .part_steps = 1,
+                         .overlap = fp4_chosen(choices, "overlap")};
+    tiling.inbox_offset = STEPS * tiling.tokens * WIDE_STEP_BYTES;
+    tiling.shared_bytes = tiling.inbox_offset + STEPS * 16 * tiling.cols * int(sizeof(float));
+    FP4_TRY(fp4_tiling_adopt(plan, tiling, FP4_PIPELINED_THREADS, error));
+    plan->expected_clocks = fp4_short_clocks(plan, &tiling);
+    return FP4_OK;
 }
 
-template <int HALF>
-ShortKernel kernel_for(const fp4_tiling &tiling) {
-    return for_tokens<1, 2, 3, 4>(8 * tiling.col_warps, [&]<int ACROSS>(Tiles<ACROSS>) {
-        return kernel_for<HALF, ACROSS>(tiling);
+template <int HALF, int ACROSS>
+auto kernel_for(const fp4_tiling &tiling) {
+    return instance_for<16, 32>(tiling.cols / ACROSS, [&]<int COLS>(Size<COLS>) {
+        return tiling.overlap ? multiply<HALF, ACROSS, COLS / 8, LoadsFirst::WEIGHTS>
+                              : multiply<HALF, ACROSS, COLS / 8, LoadsFirst::ACTIVATIONS>;
     });
 }
 
 fp4_status launch(const fp4_plan *plan, const fp4_args *args, fp4_error *error) {
     Call call = make_call(plan, args);
     const fp4_tiling &tiling = call.tiling;
-    ShortKernel kernel = for_tokens<2, 4, 8>(
-        4 * tiling.tokens, [&]<int HALF>(Tiles<HALF>) { return kernel_for<HALF>(tiling); });
+    auto kernel = instance_for<4, 8, 16>(tiling.tokens, [&]<int TOKENS>(Size<TOKENS>) {
+        return instance_for<1, 2, 3, 4>(tiling.col_warps, [&]<int ACROSS>(Size<ACROSS>) {
+            return kernel_for<TOKENS / 2, ACROSS>(tiling);
+        });
+    });
     ShortCall parameters = {args->a_bf16,
                             args->b[0].shuffled_data,
                             args->b[0].shuffled_scales,
@@ -237,8 +252,14 @@ FP4_VARIANT = {
     .version = FP4_VARIANT_VERSION,
     .name = "mxfp4-mm/hopper/10_short",
     .idea = "for a short K, no loop and nothing left to work out on the device",
-    .parameters = {FP4_SHORT_PARAMETERS},
-    .plan = fp4_plan_short,
+    .parameters = {{"tokens", "rows of A in a block's tile", FP4_BY_SHAPE, 3, {4, 8, 16}},
+                   {"across", "warps side by side", FP4_BY_SHAPE, 4, {1, 2, 3, 4}},
+                   {"wide", "tiles of 8 columns in a warp", FP4_BY_SHAPE, 2, {2, 4}},
+                   OVERLAP},
+    .plan = fastest<plan>,
     .launch = launch,
     .replay = fp4_tiling_replay,
+    .reads = FP4_READS_A | FP4_READS_SHUFFLED_B,
+    .builds_on = "07_resident",
+    .regime = FP4_SHORT_K,
 };

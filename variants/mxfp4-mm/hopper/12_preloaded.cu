@@ -1,17 +1,20 @@
-// For up to 16 tokens on weights of a few megabytes, which fit in half of the card's shared memory.
-// A block has the copy engine bring all of its weights while the call before it still runs, so
-// that only A is left to wait for. Columns come in eights, which spreads them evenly over the
-// units' schedulers, and a cluster shares K. Any shape whose slices fit, on sm_90.
-#include "kernels/hopper/partial_sums.cuh"
-#include "kernels/hopper/staged_weights.cuh"
-#include "kernels/hopper/token_rows.cuh"
+// Weights in shared memory before A arrives, for up to 16 tokens and a few megabytes. Builds on
+// 11_decode. New: TMA loads all of a block's weights while the previous call still runs. Columns
+// come in eights, which spreads them evenly over the warp schedulers, and a cluster shares K. Any
+// shape whose slices fit.
+// Built for sm_90a.
+#include "kernels/hopper/isa/cluster.cuh"
+#include "kernels/hopper/parts/partial_sums.cuh"
+#include "kernels/hopper/parts/staged_weights.cuh"
+#include "kernels/hopper/parts/token_rows.cuh"
+#include "kernels/hopper/plan/estimates.h"
 
 using namespace fp4;
 
 namespace {
 
 constexpr int OPERAND_BYTES = 8 * WIDE_STEP_BYTES; // a step has two
-constexpr int MOST_BLOCKS = 8;
+constexpr int MOST_BLOCKS = 8, MOST_THREADS = 768;
 
 // Where things are in shared memory, by the block's own steps.
 struct Layout {
@@ -41,8 +44,8 @@ FP4_DEVICE void init_barriers(const Call &call, const Place &place, const Layout
     publish_barriers();
 }
 
-// One thread asks for every step, in the order in which the warps come to them. Only a few are on
-// their way at a time, or memory would deliver them all towards the end.
+// One thread issues the TMA loads of every step, in the order in which the warps come to them. Only
+// a few are in flight at a time, or memory would deliver them all towards the end.
 FP4_DEVICE void preload(const MappedCall<MxMm> &parameters, const Place &place,
                         const Layout &layout) {
     const fp4_tiling &tiling = parameters.call.tiling;
@@ -65,7 +68,7 @@ FP4_DEVICE void preload(const MappedCall<MxMm> &parameters, const Place &place,
     }
 }
 
-// Four warps quantize a step: half a warp takes tokens g and g + 8. Past M, the last stands in.
+// Four warps quantize a step: half a warp takes tokens g and g + 8. Rows are clamped to M.
 class Quantizer {
   public:
     FP4_DEVICE Quantizer(const Call &call, const Place &place, const Layout &layout)
@@ -265,10 +268,41 @@ __global__ void __maxnreg__(FP4_PRELOADED_REGISTERS)
     store_tiles(call, place, layout);
 }
 
+// Shared memory has the block's steps of codes, then of A, then of scales, and then the inbox.
+fp4_status plan(fp4_plan *plan, fp4_choices *choices, fp4_error *error) {
+    int across = fp4_chosen(choices, "across");
+    int along = fp4_chosen(choices, "along");
+    int split = fp4_chosen(choices, "split");
+    int steps = int(fp4_divide_up(fp4_steps(plan), split));
+    fp4_tiling tiling = {.tokens = 16,
+                         .cols = 8 * fp4_chosen(choices, "wide") * across,
+                         .col_warps = across,
+                         .warp_parts = along,
+                         .block_parts = split,
+                         .part_steps = int(fp4_divide_up(steps, along)),
+                         .clustered = 1,
+                         .overlap = fp4_chosen(choices, "overlap"),
+                         .early_steps = int(fp4_min(fp4_chosen(choices, "window"), steps)),
+                         .producer_warps = 1,
+                         .stages = steps};
+    tiling.weight_bytes = 64 * tiling.cols + 256 * fp4_aiter_tiles(tiling.cols);
+    tiling.inbox_offset = steps * (tiling.weight_bytes + tiling.tokens * WIDE_STEP_BYTES);
+    int slots = int(fp4_round_up(tiling.cols / 8, tiling.block_parts));
+    tiling.shared_bytes =
+        tiling.inbox_offset + slots * 16 * 8 * int(sizeof(float)) + FP4_BARRIER_BYTES;
+    FP4_TRY(fp4_tiling_adopt(plan, tiling, MOST_THREADS, error));
+    if (tiling.cols % 16 != 0 || tiling.col_warps * tiling.warp_parts % 4 != 0)
+        return fp4_fail(error, FP4_UNSUPPORTED, "needs columns in sixteens, and warps in fours");
+    if ((tiling.warp_parts - 1) * tiling.part_steps >= steps)
+        return fp4_fail(error, FP4_UNSUPPORTED, "has too few steps for its warps");
+    plan->expected_clocks = fp4_preloaded_clocks(plan, &tiling);
+    return FP4_OK;
+}
+
 fp4_status launch(const fp4_plan *plan, const fp4_args *args, fp4_error *error) {
     Call call = make_call(plan, args);
-    auto kernel = for_tokens<2, 3>(call.tiling.cols / call.tiling.col_warps,
-                                   []<int WIDE>(Tiles<WIDE>) { return multiply<WIDE>; });
+    auto kernel = instance_for<16, 24>(call.tiling.cols / call.tiling.col_warps,
+                                       []<int COLS>(Size<COLS>) { return multiply<COLS / 8>; });
     return launch_mapped(plan, call, kernel, tile_launch(plan, call, Stage::FIRST), error);
 }
 
@@ -293,8 +327,17 @@ FP4_VARIANT = {
     .version = FP4_VARIANT_VERSION,
     .name = "mxfp4-mm/hopper/12_preloaded",
     .idea = "bring all the weights into shared memory while the previous call runs",
-    .parameters = {FP4_PRELOADED_PARAMETERS},
-    .plan = fp4_plan_preloaded,
+    .parameters =
+        {{"wide", "tiles of 8 columns in a warp", FP4_BY_SHAPE, 2, {2, 3}},
+         {"across", "warps side by side", FP4_BY_SHAPE, 8, {1, 2, 3, 4, 5, 6, 8, 12}},
+         {"along", "warps of a block that share K", FP4_BY_SHAPE, 4, {1, 2, 3, 4}},
+         {"split", "blocks of a cluster, which share K", FP4_BY_SHAPE, 7, {2, 3, 4, 5, 6, 7, 8}},
+         {"window", "steps of weights on their way at a time", 3, 5, {1, 2, 3, 4, 8}},
+         OVERLAP},
+    .plan = fastest<plan>,
     .launch = launch,
     .replay = replay,
+    .reads = FP4_READS_A | FP4_READS_SHUFFLED_B,
+    .builds_on = "11_decode",
+    .regime = FP4_FEW_TOKENS,
 };

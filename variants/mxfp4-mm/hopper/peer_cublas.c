@@ -1,6 +1,6 @@
 /* A yardstick, not a solution: cuBLAS on operands that are in bf16, A already quantized. Expanding
  * them is not timed. */
-#include "kernels/hopper/expanded.h"
+#include "kernels/hopper/gemm/expanded.h"
 
 FP4_VARIANT = {
     .version = FP4_VARIANT_VERSION,
@@ -9,4 +9,5 @@ FP4_VARIANT = {
     .plan = fp4_plan_expanded_before,
     .launch = fp4_launch_expanded_before,
     .prepare = fp4_prepare_expanded,
+    .reads = FP4_READS_A | FP4_READS_PLAIN_B,
 };

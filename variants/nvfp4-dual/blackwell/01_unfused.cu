@@ -1,5 +1,6 @@
 // Two block-scaled GEMMs in tiles of 128x128x256 leave their f32 sums in the workspace, and a third
 // kernel gates them. sm_100a; any shape.
+// Built for sm_100a.
 #include "kernels/blackwell/finish.cuh"
 #include "kernels/blackwell/in_turn.cuh"
 
@@ -32,4 +33,6 @@ FP4_VARIANT = {
     .plan = plan,
     .launch = launch,
     .replay = fp4_blackwell_replay,
+    .reads = FP4_READS_A | FP4_READS_PLAIN_B | FP4_READS_SHUFFLED_B | FP4_READS_SHUFFLED_A,
+    .kernel = "kernels/blackwell/in_turn.cuh: multiply_in_turn",
 };

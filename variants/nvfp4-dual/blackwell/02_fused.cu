@@ -1,5 +1,6 @@
 // Both products have their sums in tensor memory at once, so a stage holds A once for the two, and
 // the gate is the epilogue: one launch, and no workspace. sm_100a; any shape.
+// Built for sm_100a.
 #include "kernels/blackwell/in_turn.cuh"
 
 using namespace fp4::blackwell;
@@ -23,4 +24,7 @@ FP4_VARIANT = {
     .plan = plan,
     .launch = launch,
     .replay = fp4_blackwell_replay,
+    .reads = FP4_READS_A | FP4_READS_PLAIN_B | FP4_READS_SHUFFLED_B | FP4_READS_SHUFFLED_A,
+    .builds_on = "01_unfused",
+    .kernel = "kernels/blackwell/in_turn.cuh: multiply_in_turn",
 };

@@ -1,6 +1,7 @@
-// The copy engine fills later stages while the tensor core multiplies this one, each driven by a
-// warp of its own, and the scales are prefetched. Tiles are 64 wide where that gives more of the
-// multiprocessors work. sm_100a; any shape.
+// Warp specialization: TMA fills later stages while the tensor core multiplies this one, each
+// driven by a warp of its own, and the scales are prefetched. Tiles are 64 wide where that gives
+// more SMs work. sm_100a; any shape.
+// Built for sm_100a.
 #include "kernels/blackwell/pipelined.cuh"
 
 using namespace fp4::blackwell;
@@ -21,4 +22,7 @@ FP4_VARIANT = {
     .plan = Gemm::plan,
     .launch = launch,
     .replay = fp4_blackwell_replay,
+    .reads = FP4_READS_A | FP4_READS_PLAIN_B | FP4_READS_SHUFFLED_B | FP4_READS_SHUFFLED_A,
+    .builds_on = "02_fused",
+    .kernel = "kernels/blackwell/pipelined.cuh: multiply_pipelined",
 };

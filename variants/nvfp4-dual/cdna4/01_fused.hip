@@ -89,4 +89,5 @@ FP4_VARIANT = {
     .parameters = {FP4_WAVES_PARAMETER},
     .plan = plan,
     .launch = launch,
+    .reads = FP4_READS_A | FP4_READS_PLAIN_B,
 };

@@ -13,4 +13,7 @@ FP4_VARIANT = {
     .idea = "multiply the codes as bytes, 32 at a time, with AVX2",
     .plan = plan,
     .launch = fp4_cpu_launch_tiles,
+    .reads = FP4_READS_A | FP4_READS_PLAIN_B,
+    .builds_on = "02_tiles",
+    .kernel = "kernels/cpu/tiled.c: multiply_tile",
 };

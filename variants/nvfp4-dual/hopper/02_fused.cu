@@ -1,6 +1,6 @@
-// One launch and no workspace. Each instruction takes 8 rows of B1 and the same 8 of B2, so both
-// products share each load of A, and the gate is the epilogue. Any shape.
-#include "kernels/hopper/direct.cuh"
+// The gate as the epilogue. Builds on 01_unfused. New: each instruction takes 8 rows of B1 and the
+// same 8 of B2, so both products share each load of A, in one launch with no workspace. Any shape.
+#include "kernels/hopper/gemm/direct.cuh"
 
 using namespace fp4;
 
@@ -13,21 +13,17 @@ __global__ void __launch_bounds__(FP4_DIRECT_THREADS) multiply(const __grid_cons
     add_in_block(call, place, sums, Output<NvDual>(call, place));
 }
 
-fp4_status launch(const fp4_plan *plan, const fp4_args *args, fp4_error *error) {
-    Call call = make_call(plan, args);
-    Kernel kernel = for_tokens<1, 2, 4>(
-        call.tiling.tokens, []<int TILES>(Tiles<TILES>) -> Kernel { return multiply<TILES>; });
-    return launch_tiles(plan, call, kernel, Stage::FIRST, error);
-}
-
 } // namespace
 
 FP4_VARIANT = {
     .version = FP4_VARIANT_VERSION,
     .name = "nvfp4-dual/hopper/02_fused",
     .idea = "both products in one kernel, with the gate as its epilogue",
-    .parameters = {FP4_DIRECT_PARAMETERS},
-    .plan = fp4_plan_direct,
-    .launch = launch,
+    .parameters = {direct::TOKENS, direct::WARPS, OVERLAP},
+    .plan = by_rule<fp4_plan_direct>,
+    .launch = launch_direct<multiply<1>, multiply<2>, multiply<4>>,
     .replay = fp4_tiling_replay,
+    .reads = FP4_READS_A | FP4_READS_PLAIN_B | FP4_READS_SHUFFLED_B | FP4_READS_SHUFFLED_A,
+    .builds_on = "01_unfused",
+    .kernel = "kernels/hopper/gemm/direct.cuh: multiply_direct",
 };

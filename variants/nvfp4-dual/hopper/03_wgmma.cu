@@ -1,10 +1,11 @@
-// A is widened once for the whole card, in a first kernel, and wgmma reads it from shared memory.
-// Each instruction takes 8 rows of B1 and the same 8 of B2 in a warp, widened in registers. All
-// threads fetch the next step while they multiply this one. Any shape, on sm_90.
-#include "kernels/hopper/panels.cuh"
-#include "kernels/hopper/planners.h"
-#include "kernels/hopper/warp_weights.cuh"
-#include "kernels/hopper/warpgroup_tile.cuh"
+// wgmma. Builds on 02_fused. New: a first kernel dequantizes A once for all blocks, and wgmma reads
+// it from shared memory. All threads fetch the next step with cp.async while they multiply this
+// one. Any shape.
+// Built for sm_90a.
+#include "kernels/hopper/parts/panels.cuh"
+#include "kernels/hopper/parts/warp_weights.cuh"
+#include "kernels/hopper/parts/warpgroup_tile.cuh"
+#include "kernels/hopper/plan/pipeline.h"
 
 using namespace fp4;
 
@@ -44,14 +45,24 @@ __global__ void __launch_bounds__(THREADS) multiply(const __grid_constant__ Call
             fetch_panels(call, place, step + 1);
         auto present = next;
         next = weights.next();
-        multiply_panels<true>(WideOperands<Nv>{}, present.halves[0],
-                              PanelCursor::at(buffer_of(step)), sums.values[0], [] {});
+        multiply_panels<Wgmma::AWAITED>(WideOperands<Nv>{}, present.halves[0],
+                                        PanelCursor::at(buffer_of(step)), sums.values[0], [] {});
     }
     pin(sums.values[0]);
     sums.each(place, Output<NvDual>(call, place));
 }
 
-// The tile of the next steps, without their producer and ring.
+// The tile and the shared memory of the next step, so that only the loads differ from it.
+fp4_status plan(fp4_plan *plan, fp4_choices *choices, fp4_error *error) {
+    fp4_pipeline pipeline = {.tokens = FP4_ONE_TILE,
+                             .across = THREADS / WARPGROUP,
+                             .stages = 4,
+                             .early = 2,
+                             .overlap = fp4_chosen(choices, "overlap"),
+                             .unranked = 1};
+    return fp4_plan_pipeline(plan, pipeline, error);
+}
+
 fp4_status launch(const fp4_plan *plan, const fp4_args *args, fp4_error *error) {
     Call call = make_call(plan, args);
     call.tiling.producer_warps = 0;
@@ -65,8 +76,11 @@ FP4_VARIANT = {
     .version = FP4_VARIANT_VERSION,
     .name = "nvfp4-dual/hopper/03_wgmma",
     .idea = "wgmma on weights widened in registers, with A widened once",
-    .parameters = {FP4_OVERLAP_PARAMETER},
-    .plan = fp4_plan_one_tile,
+    .parameters = {OVERLAP},
+    .plan = fastest<plan>,
     .launch = launch,
     .replay = fp4_tiling_replay,
+    .reads = FP4_READS_A | FP4_READS_PLAIN_B | FP4_READS_SHUFFLED_B | FP4_READS_SHUFFLED_A,
+    .builds_on = "02_fused",
+    .regime = FP4_MANY_TOKENS,
 };

@@ -1,4 +1,5 @@
 // The dual GEMM's pipeline with one product. sm_100a; any shape.
+// Built for sm_100a.
 #include "kernels/blackwell/pipelined.cuh"
 
 using namespace fp4::blackwell;
@@ -19,4 +20,6 @@ FP4_VARIANT = {
     .plan = Gemm::plan,
     .launch = launch,
     .replay = fp4_blackwell_replay,
+    .reads = FP4_READS_A | FP4_READS_PLAIN_B | FP4_READS_SHUFFLED_B | FP4_READS_SHUFFLED_A,
+    .kernel = "kernels/blackwell/pipelined.cuh: multiply_pipelined",
 };

@@ -1,4 +1,5 @@
 // For the RTX 50 cards: the same stages, multiplied by block-scaled mma.sync. sm_120a; any shape.
+// Built for sm_120a.
 #include "kernels/blackwell/warp_tiles.cuh"
 
 using namespace fp4::blackwell;
@@ -18,4 +19,7 @@ FP4_VARIANT = {
     .plan = plan_warp_tiles<Stage>,
     .launch = launch,
     .replay = fp4_blackwell_replay,
+    .reads = FP4_READS_A | FP4_READS_PLAIN_B | FP4_READS_SHUFFLED_B | FP4_READS_SHUFFLED_A,
+    .builds_on = "01_pipelined",
+    .kernel = "kernels/blackwell/warp_tiles.cuh: multiply_in_warps",
 };

@@ -19,4 +19,5 @@ FP4_VARIANT = {
     .idea = "cuBLASLt's block-scaled GEMM",
     .plan = plan,
     .launch = launch,
+    .reads = FP4_READS_A | FP4_READS_PLAIN_B | FP4_READS_SHUFFLED_B | FP4_READS_SHUFFLED_A,
 };

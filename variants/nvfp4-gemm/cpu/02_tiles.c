@@ -14,4 +14,7 @@ FP4_VARIANT = {
     .idea = "tiles of integer block products, added in f64 with a proven error",
     .plan = plan,
     .launch = fp4_cpu_launch_tiles,
+    .reads = FP4_READS_A | FP4_READS_PLAIN_B,
+    .builds_on = "01_plain",
+    .kernel = "kernels/cpu/tiled.c: multiply_tile",
 };

@@ -1,14 +1,21 @@
-// For M up to 16. One launch and no workspace: each block widens its own slice of A, and the
-// weights go straight into registers. A call's first weights are brought into L2 while the call
-// before it ends. Any shape whose slice of A fits, on sm_90.
-#include "kernels/hopper/decode.cuh"
+// Decoding, for M up to 16: nvfp4-dual's 10_decode with one product. One launch and no workspace.
+// Each block uses at most half an SM, so the next launch can start beside it and prefetch its
+// weights into L2. Any shape whose slice of A fits shared memory.
+// Built for sm_90a.
+#include "kernels/hopper/gemm/decode.cuh"
+
+using namespace fp4;
+using namespace fp4::decoding;
 
 FP4_VARIANT = {
     .version = FP4_VARIANT_VERSION,
     .name = "nvfp4-gemm/hopper/03_decode",
     .idea = "one launch for a few tokens, with weights prefetched during the previous call",
-    .parameters = {FP4_DECODE_PARAMETERS},
-    .plan = fp4_plan_decode,
-    .launch = fp4::launch_decode<fp4::NvGemm>,
+    .parameters = {TOKENS, WIDE, ACROSS, ALONG, SPLIT, EARLY, OVERLAP},
+    .plan = fastest<plan_decode>,
+    .launch = launch_decode<NvGemm>,
     .replay = fp4_tiling_replay,
+    .reads = FP4_READS_A | FP4_READS_PLAIN_B | FP4_READS_SHUFFLED_B,
+    .regime = FP4_FEW_TOKENS,
+    .kernel = "kernels/hopper/gemm/decode.cuh: decode",
 };

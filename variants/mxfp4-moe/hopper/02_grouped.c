@@ -1,0 +1,19 @@
+/* Builds on 01_separate. New: each product is a persistent wgmma kernel fed by TMA. Its blocks take
+ * pieces of work as they become free, and multiply each with the shortest instruction that covers
+ * its expert's tokens. */
+#include "kernels/hopper/moe/plans.h"
+
+FP4_VARIANT = {
+    .version = FP4_VARIANT_VERSION,
+    .name = "mxfp4-moe/hopper/02_grouped",
+    .idea = "persistent wgmma, with tiles that follow each expert's tokens",
+    .parameters = {FP4_PAIRS(FP4_MOE_TOKENS), FP4_FIRST_ACROSS, FP4_SECOND_ACROSS,
+                   FP4_DEPENDENT_LAUNCH},
+    .plan = fp4_plan_moe_grouped,
+    .launch = fp4_launch_moe,
+    .reads = FP4_READS_A | FP4_READS_PACKED_B,
+    .builds_on = "01_separate",
+    .regime = FP4_ANY_SHAPE,
+    .kernel = "kernels/hopper/moe/grouped.cu: multiply_experts",
+    .replay_operands = fp4_replay_moe,
+};

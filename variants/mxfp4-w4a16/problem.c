@@ -1,0 +1,13 @@
+#include "variants/weight_only.h"
+
+const fp4_descriptor fp4_mxfp4_w4a16_problem = {
+    .id = FP4_MXFP4_W4A16,
+    .info = {"mxfp4-w4a16", FP4_MXFP4, FP4_BF16, .products = 1},
+    .summary = "bf16 A, as it is, times MXFP4 weights, with factors and a bias",
+    .k_multiple = 32,
+    .plain_is_redundant = 1,
+    .keeps_activations = 1,
+    .args_bytes = sizeof(fp4_linear_args),
+    .options = {FP4_INVARIANT_OPTION},
+    .buffers = {FP4_WEIGHT_ONLY_BUFFERS},
+};

@@ -1,0 +1,17 @@
+/* mxfp4-w4a16/hopper/02_packed, for NVFP4 weights. */
+#include "kernels/hopper/weight_only/plans.h"
+
+FP4_VARIANT = {
+    .version = FP4_VARIANT_VERSION,
+    .name = "nvfp4-w4a16/hopper/02_packed",
+    .idea = "packed weights, and both operands staged by cp.async",
+    .parameters = {FP4_TOKENS(FP4_STAGED_TOKENS), FP4_WARPS_ACROSS, FP4_WARPS_ALONG,
+                   FP4_DEPENDENT_LAUNCH},
+    .plan = fp4_plan_linear_staged,
+    .launch = fp4_launch_linear,
+    .reads = FP4_READS_A | FP4_READS_PACKED_B,
+    .builds_on = "01_plain",
+    .regime = FP4_MANY_TOKENS,
+    .kernel = "kernels/hopper/weight_only/staged.cu: multiply_staged",
+    .replay_operands = fp4_replay_linear,
+};
