@@ -3,6 +3,7 @@
 #include "experiments/cli/command.h"
 #include "experiments/cli/options.h"
 #include "experiments/report/accuracy.h"
+#include "support/output.h"
 
 enum { NAME, SEED, CSV, OPTION_COUNT };
 
@@ -30,9 +31,16 @@ static fp4_status measure(int argc, char **argv, fp4_error *error) {
     request asked = {.given = {[NAME] = "weights"}, .seed = 1};
     fp4_accuracy accuracy = {0};
     FP4_TRY(fp4_options_parse(argc, argv, options, OPTION_COUNT, take, &asked, error));
+    if (asked.given[CSV])
+        FP4_TRY(fp4_output_check(asked.given[CSV], (const char *[]){asked.weights, NULL}, error));
     FP4_TRY(fp4_accuracy_add_random(&accuracy, asked.seed, error));
-    if (asked.weights)
-        FP4_TRY(fp4_accuracy_add_weights(&accuracy, asked.weights, asked.given[NAME], error));
+    if (asked.weights) {
+        fp4_progress progress = fp4_progress_start(stderr, "passes over a matrix");
+        fp4_status status =
+            fp4_accuracy_add_weights(&accuracy, asked.weights, asked.given[NAME], &progress, error);
+        fp4_progress_clear(&progress);
+        FP4_TRY(status);
+    }
     if (asked.given[CSV])
         FP4_TRY(fp4_accuracy_write(asked.given[CSV], &accuracy, error));
     fp4_accuracy_table(&accuracy, &(fp4_page){.markdown = stdout});

@@ -9,7 +9,8 @@ static const char help[] =
     "Times the variants in turn and checks what the timed calls wrote: by default, the contest\n"
     "suite on contest data. The first six options may repeat, or take commas. A FAIL gives exit\n"
     "status 1.\n\n"
-    "  --protocol NAME      stream (default): calls back to back; single: one, on a cold cache"
+    "  --protocol NAME      stream (default): calls back to back; single: one, on a cold cache;\n"
+    "                       chained: each behind a kernel that writes its activations"
     "\n" FP4_SWEEP_OPTIONS_HELP
     "  --seconds S          the time after which a noisy row stops sampling (default 0.02)\n"
     "\n" FP4_OWN_DATA_HELP "\n"

@@ -1,5 +1,5 @@
 #include "experiments/cli/file_command.h"
-#include "experiments/files/save.h"
+#include "experiments/tensors/save.h"
 
 static fp4_status dequantize(fp4_file_call *call, fp4_error *error) {
     fp4_tensor tensor;

@@ -11,18 +11,20 @@ enum { CHECK, RESULTS };
 
 typedef struct request {
     fp4_rows rows;
-    const char **pages;
-    int page_count;
-    int only_check, has_results, found_stale;
+    const char **pages, **inputs; /* the latter ends with NULL */
+    int page_count, input_count;
+    int only_check, found_stale;
 } request;
 
 static fp4_status take(void *context, int option, const char *value, fp4_error *error) {
     request *asked = context;
     asked->only_check |= option == CHECK;
-    asked->has_results |= option == RESULTS;
     if (option == FP4_OPERAND)
         asked->pages[asked->page_count++] = value;
-    return option == RESULTS ? fp4_merge_read(value, &asked->rows, error) : FP4_OK;
+    if (option != RESULTS)
+        return FP4_OK;
+    asked->inputs[asked->input_count++] = value;
+    return fp4_merge_read(value, &asked->rows, error);
 }
 
 static fp4_status refresh(int argc, char **argv, request *asked, fp4_error *error) {
@@ -31,14 +33,16 @@ static fp4_status refresh(int argc, char **argv, request *asked, fp4_error *erro
     FP4_TRY(fp4_options_parse(argc, argv, options, FP4_COUNT(options), take, asked, error));
     if (asked->page_count == 0)
         return fp4_fail(error, FP4_INVALID, "docs needs at least one Markdown file");
-    if (!asked->has_results && access("results", F_OK) == 0)
-        FP4_TRY(fp4_merge_read("results", &asked->rows, error));
+    if (asked->input_count == 0 && access("results", F_OK) == 0)
+        FP4_TRY(take(asked, RESULTS, "results", error));
     FP4_TRY(fp4_merge_finish(&asked->rows, NULL, error));
+    fp4_merge_invariance(&asked->rows);
     int regions = 0, stale = 0;
     for (int i = 0; i < asked->page_count; i++) {
         const char *page = asked->pages[i];
         fp4_refresh_outcome outcome;
-        FP4_TRY(fp4_regions_refresh(page, &asked->rows, asked->only_check, &outcome, error));
+        FP4_TRY(fp4_regions_refresh(page, &asked->rows, asked->inputs, asked->only_check, &outcome,
+                                    error));
         if (outcome.stale && asked->only_check)
             printf("%s: line %" PRId64 ": not what the results give; 'make docs' refreshes it\n",
                    page, outcome.stale_line);
@@ -54,11 +58,14 @@ static fp4_status refresh(int argc, char **argv, request *asked, fp4_error *erro
 }
 
 static int run(int argc, char **argv, fp4_error *error) {
-    request asked = {.pages = calloc((size_t)argc, sizeof(const char *))};
-    fp4_status status = asked.pages ? refresh(argc, argv, &asked, error)
-                                    : fp4_fail(error, FP4_NO_MEMORY, "out of memory");
+    request asked = {.pages = calloc((size_t)argc, sizeof(const char *)),
+                     .inputs = calloc((size_t)argc + 1, sizeof(const char *))};
+    fp4_status status = asked.pages && asked.inputs
+                            ? refresh(argc, argv, &asked, error)
+                            : fp4_fail(error, FP4_NO_MEMORY, "out of memory");
     fp4_rows_free(&asked.rows);
     free(asked.pages);
+    free(asked.inputs);
     if (status != FP4_OK)
         return FP4_EXIT_BAD_INPUT;
     return asked.found_stale ? FP4_EXIT_MISMATCH : FP4_EXIT_OK;

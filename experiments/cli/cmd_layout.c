@@ -2,9 +2,9 @@
 #include <stdlib.h>
 
 #include "experiments/cli/file_command.h"
-#include "experiments/files/npy.h"
-#include "experiments/files/save.h"
-#include "experiments/files/shuffle.h"
+#include "experiments/tensors/npy.h"
+#include "experiments/tensors/save.h"
+#include "experiments/tensors/shuffle.h"
 
 static fp4_status parse_shape(const char *text, fp4_array *plain, fp4_error *error) {
     *plain = (fp4_array){0};
@@ -55,6 +55,7 @@ const fp4_command fp4_cmd_layout = {
     "  aiter-weight       codes; R is a multiple of 16 and C of 32\n"
     "  aiter-scales       scales, padded to 256 rows and 8 columns\n"
     "  blocked            scales for cuBLAS and CUTLASS, padded to 128 rows and 4 columns\n"
-    "  gpumode-6d         the same as [32, 4, R/128, 4, C/4, L]\n\n"
+    "  gpumode-6d         the same as [32, 4, R/128, 4, C/4, L]\n"
+    "  8x4                scales for FlashInfer, padded to 8 rows and 4 columns\n\n"
     "example: fp4lab layout w.scales.npy --to blocked -o blocked.npy\n",
     run};

@@ -1,9 +1,9 @@
-#include <stdlib.h>
 #include <string.h>
 
 #include "experiments/cli/command.h"
 #include "experiments/cli/options.h"
 #include "experiments/report/quantizers.h"
+#include "support/output.h"
 #include "variants/registry.h"
 
 enum { TARGET, SHAPE, CSV, CHECK_ONLY, NO_GUARDS, OPTION_COUNT };
@@ -14,20 +14,6 @@ typedef struct request {
     int only_checks;
 } request;
 
-static fp4_status add_shape(fp4_quantizer_request *trials, const char *text, fp4_error *error) {
-    if (trials->shape_count == FP4_MAX_QUANTIZER_SHAPES)
-        return fp4_fail(error, FP4_INVALID, "at most %d shapes", FP4_MAX_QUANTIZER_SHAPES);
-    char *end = NULL;
-    int64_t rows = strtoll(text, &end, 10), cols = *end == 'x' ? strtoll(end + 1, &end, 10) : 0;
-    if (*end || rows < 1 || rows > FP4_MAX_DIMENSION || cols < 1 || cols > FP4_MAX_DIMENSION ||
-        cols % 32 != 0)
-        return fp4_fail(error, FP4_INVALID,
-                        "'%s' is not ROWSxCOLS, each 1 to 2^20, with COLS a multiple of 32", text);
-    trials->shapes[trials->shape_count].rows = rows;
-    trials->shapes[trials->shape_count++].cols = cols;
-    return FP4_OK;
-}
-
 static fp4_status take(void *context, int option, const char *value, fp4_error *error) {
     request *asked = context;
     if (option == FP4_OPERAND)
@@ -36,7 +22,7 @@ static fp4_status take(void *context, int option, const char *value, fp4_error *
         *(option == TARGET ? &asked->target : &asked->csv) = value;
     asked->only_checks |= option == CHECK_ONLY;
     asked->trials.omits_guards |= option == NO_GUARDS;
-    return option == SHAPE ? add_shape(&asked->trials, value, error) : FP4_OK;
+    return option == SHAPE ? fp4_quantizer_request_add_shape(&asked->trials, value, error) : FP4_OK;
 }
 
 /* The CPU's quantizer is the reference itself, so it must be asked for. */
@@ -63,7 +49,9 @@ static fp4_status measure(int argc, char **argv, fp4_quantizer_results *results,
     if (asked.only_checks && asked.trials.shape_count)
         return fp4_fail(error, FP4_INVALID, "--check-only times nothing, so it takes no --shape");
     if (!asked.only_checks && !asked.trials.shape_count)
-        FP4_TRY(add_shape(&asked.trials, "8192x8192", error));
+        FP4_TRY(fp4_quantizer_request_add_shape(&asked.trials, "8192x8192", error));
+    if (asked.csv)
+        FP4_TRY(fp4_output_check(asked.csv, NULL, error));
     fp4_device device = {0};
     FP4_TRY(open_device(asked.target, &device, error));
     fp4_status status = fp4_quantizers_run(&device, &asked.trials, results, error);

@@ -1,5 +1,6 @@
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "experiments/cli/command.h"
 #include "experiments/cli/options.h"
@@ -10,8 +11,9 @@ enum { OUTPUT, LOCAL };
 typedef struct request {
     fp4_rows rows;
     fp4_accuracy accuracy;
+    fp4_study studies[FP4_STUDY_COUNT];
     const char *folder;
-    const char *last_source;
+    const char **inputs; /* ends with NULL */
     int sources;
 } request;
 
@@ -21,12 +23,12 @@ static fp4_status take(void *context, int option, const char *value, fp4_error *
         asked->folder = value;
         return FP4_OK;
     }
-    asked->last_source = value;
-    asked->sources++;
+    asked->inputs[asked->sources++] = value;
     int64_t first = asked->rows.count;
     FP4_TRY(fp4_merge_read(value, &asked->rows, error));
     for (int64_t i = first; option == LOCAL && i < asked->rows.count; i++)
         fp4_row_mark_local(&asked->rows.items[i]);
+    FP4_TRY(fp4_studies_read_in(value, asked->studies, error));
     return fp4_accuracy_read_in(value, &asked->accuracy, error);
 }
 
@@ -39,12 +41,18 @@ static fp4_status report(int argc, char **argv, request *asked, fp4_error *error
     if (asked->sources == 0 && take(asked, FP4_OPERAND, "results", error) != FP4_OK)
         return fp4_fail(error, FP4_INVALID, "%s (no CSV file was named)", error->text);
     if (asked->rows.count == 0)
-        return fp4_fail(error, FP4_INVALID, "%s: no rows%s", asked->last_source,
+        return fp4_fail(error, FP4_INVALID, "%s: no rows%s", asked->inputs[asked->sources - 1],
                         asked->sources > 1 ? ", nor in the other files" : "");
     int64_t replaced = 0;
     fp4_report_outcome outcome;
     FP4_TRY(fp4_merge_finish(&asked->rows, &replaced, error));
-    FP4_TRY(fp4_report_write(&asked->rows, &asked->accuracy, asked->folder, &outcome, error));
+    fp4_merge_invariance(&asked->rows);
+    fp4_progress progress = fp4_progress_start(stderr, "pictures");
+    fp4_report_request wanted = {asked->folder, &asked->accuracy, asked->inputs, &progress,
+                                 asked->studies};
+    fp4_status status = fp4_report_write(&asked->rows, &wanted, &outcome, error);
+    fp4_progress_clear(&progress);
+    FP4_TRY(status);
     if (replaced)
         printf("%" PRId64 " rows were replaced by later ones for the same measurement\n", replaced);
     if (outcome.lacks_gnuplot)
@@ -55,8 +63,10 @@ static fp4_status report(int argc, char **argv, request *asked, fp4_error *error
 }
 
 static int run(int argc, char **argv, fp4_error *error) {
-    request asked = {0};
-    fp4_status status = report(argc, argv, &asked, error);
+    request asked = {.inputs = calloc((size_t)argc + 1, sizeof(const char *))};
+    fp4_status status = asked.inputs ? report(argc, argv, &asked, error)
+                                     : fp4_fail(error, FP4_NO_MEMORY, "out of memory");
+    free(asked.inputs);
     fp4_rows_free(&asked.rows);
     return status == FP4_OK ? FP4_EXIT_OK : FP4_EXIT_BAD_INPUT;
 }

@@ -7,12 +7,11 @@
 #include <unistd.h>
 
 #include "experiments/cli/sweep_command.h"
-#include "experiments/files/mapping.h"
-#include "experiments/submission/leaderboard.h"
+#include "experiments/harness/data/testbench.h"
+#include "experiments/harness/submission/contest.h"
+#include "experiments/harness/submission/leaderboard.h"
+#include "support/mapping.h"
 #include "variants/registry.h"
-
-/* The others come with tensor factors, for which the NVFP4 tuples have no place. */
-static const unsigned DATA_WITHOUT_FACTORS = 1U << FP4_DATA_CONTEST | 1U << FP4_DATA_NARROW;
 
 /* Asks a child, since this process opens no device. */
 static int has_card(const fp4_runtime *runtime) {
@@ -84,12 +83,10 @@ static fp4_status keep_problem(fp4_request *request, fp4_problem problem, fp4_er
     suite->count = kept;
     if (kept == 0)
         return fp4_fail(error, FP4_INVALID, "none of these shapes is one of %s", name);
-    request->data &= problem == FP4_MXFP4_MM ? ~0U : DATA_WITHOUT_FACTORS;
+    const fp4_contest *contest = fp4_testbench_of(problem)->contest;
+    request->data &= ~contest->lacks_data;
     if (!request->data)
-        return fp4_fail(error, FP4_INVALID,
-                        "--data: the tuple of %s has no tensor factors, so it takes only contest "
-                        "and narrow data",
-                        name);
+        return fp4_fail(error, FP4_INVALID, "--data: the tuple of %s %s", name, contest->lacks_why);
     return FP4_OK;
 }
 
@@ -116,14 +113,23 @@ static int is_wanted(const fp4_sweep_options *options, const char *sweep) {
     return !only || strcmp(only, sweep) == 0;
 }
 
+static fp4_status find_problem(fp4_sweep_options *options, fp4_problem *problem, fp4_error *error) {
+    const char **name = &options->submission.problem;
+    if (*name)
+        return fp4_about("--problem", fp4_leaderboard_find(*name, problem, error), error);
+    FP4_TRY(fp4_leaderboard_of_file(options->sweep.request.submission.file, problem, error));
+    *name = fp4_problem_describe(*problem)->name; /* for the command that reproduces a failure */
+    return FP4_OK;
+}
+
 static fp4_status resolve(fp4_sweep_options *options, fp4_problem *problem, fp4_error *error) {
     fp4_submission_options *given = &options->submission;
     fp4_request *request = &options->sweep.request;
-    if (!*request->submission.file || !given->problem)
-        return fp4_fail(error, FP4_INVALID, "give a submission's FILE and its --problem");
+    if (!*request->submission.file)
+        return fp4_fail(error, FP4_INVALID, "give a submission's FILE");
     if (!is_wanted(options, "check") && !is_wanted(options, "bench"))
         return fp4_fail(error, FP4_INVALID, "--only: '%s' is not check or bench", given->only);
-    FP4_TRY(fp4_about("--problem", fp4_leaderboard_find(given->problem, problem, error), error));
+    FP4_TRY(find_problem(options, problem, error));
     FP4_TRY(probe_file(request->submission.file, error));
     FP4_TRY(choose_target(given, error));
     request->submission.is_interpreted = strcmp(given->target, "interpreter") == 0;
@@ -140,7 +146,7 @@ static fp4_status resolve(fp4_sweep_options *options, fp4_problem *problem, fp4_
 static fp4_status take_row(void *context, const fp4_event *event, fp4_error *error) {
     (void)error;
     if (event->kind == FP4_EVENT_ROW)
-        fp4_standing_add(context, &event->outcome);
+        fp4_outlook_add(context, &event->outcome);
     return FP4_OK;
 }
 
@@ -161,27 +167,27 @@ static int run_one(const fp4_sweep_options *asked, fp4_problem problem, int time
     return exit_status;
 }
 
-static int run_both(const fp4_sweep_options *options, const char *python, fp4_standing *standing,
+static int run_both(const fp4_sweep_options *options, const char *python, fp4_outlook *outlook,
                     fp4_error *error) {
     const char *const worker[] = {python, "-u", "-m", "fp4lab.submission.worker", NULL};
-    fp4_sweep_series series = {.worker = worker, .listener = {take_row, standing}};
+    fp4_sweep_series series = {.worker = worker, .listener = {take_row, outlook}};
     int checked = FP4_EXIT_OK, timed = FP4_EXIT_OK;
     if (is_wanted(options, "check"))
-        checked = run_one(options, standing->problem, 0, &series, error);
+        checked = run_one(options, outlook->problem, 0, &series, error);
     if (is_wanted(options, "bench") && checked != FP4_EXIT_BAD_INPUT &&
         !options->sweep.request.submission.is_interpreted)
-        timed = run_one(options, standing->problem, 1, &series, error);
+        timed = run_one(options, outlook->problem, 1, &series, error);
     fp4_rows_free(&series.rows);
     if (is_wanted(options, "check") && checked != FP4_EXIT_BAD_INPUT && timed != FP4_EXIT_BAD_INPUT)
-        printf("%s\n", fp4_standing_describe(standing).text);
+        printf("%s\n", fp4_outlook_describe(outlook).text);
     return checked > timed ? checked : timed;
 }
 
 /* argv[1] is the Python that has the package. */
 static int run(int argc, char **argv, fp4_error *error) {
     fp4_sweep_options *options = NULL;
-    fp4_problem problem = FP4_MXFP4_MM;
-    fp4_standing standing;
+    fp4_problem problem = 0;
+    fp4_outlook outlook;
     int exit_status = FP4_EXIT_BAD_INPUT;
     const char *python = argv[1];
     if (argc < 2 || python[0] != '/') {
@@ -192,24 +198,25 @@ static int run(int argc, char **argv, fp4_error *error) {
     if (fp4_sweep_options_parse(argc - 1, argv + 1, FP4_MODE_SUBMISSION, &options, error) ==
             FP4_OK &&
         resolve(options, &problem, error) == FP4_OK &&
-        fp4_standing_start(&standing, problem, error) == FP4_OK)
-        exit_status = run_both(options, python, &standing, error);
+        fp4_outlook_start(&outlook, problem, error) == FP4_OK)
+        exit_status = run_both(options, python, &outlook, error);
     free(options);
     return exit_status;
 }
 
 static const char help[] =
-    "usage: python -m fp4lab.submission FILE --problem NAME [OPTIONS]\n\n"
+    "usage: python -m fp4lab.submission FILE [OPTIONS]\n\n"
     "Checks and times a GPU MODE submission, and says whether it would pass its leaderboard.\n"
-    "Without a GPU it is only checked, on small shapes, in Triton's interpreter. A FAIL gives\n"
-    "exit status 1.\n\n"
+    "Without a GPU it is only checked, on small shapes, in Triton's interpreter or on a model of\n"
+    "the MI355X. A FAIL gives exit status 1.\n\n"
     "  --problem NAME       mxfp4-mm, nvfp4-dual or nvfp4-gemm, or the leaderboard's name\n"
+    "                       (default: as the file's line '#!POPCORN leaderboard NAME' says)\n"
     "  --name NAME          in the results (default: the file's); peer_NAME is shown as a peer\n"
     "  --target NAME        a card such as hopper, interpreter, or cpu to time it there\n"
     "  --only check|bench   leave the other out\n"
     "  --suite NAME|FILE    in place of the leaderboard's shapes; or --shape MxNxK[xL]\n"
     "  --data KIND          default: every kind to check, and contest to time\n"
-    "  --protocol NAME      stream or single (default: both)\n"
+    "  --protocol NAME      stream, single or chained (default: the first two)\n"
     "  --variant GLOB       built-in variants to run beside it, interleaved\n"
     "  --csv FILE           also write the rows there, for 'fp4lab report'\n"
     "  --timeout SECONDS    after which a call, with its compiling, counts as hung (default 120)\n"

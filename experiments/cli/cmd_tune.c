@@ -17,7 +17,7 @@ static const char help[] =
     "  --shape MxNxK[xL]    for every selected problem that takes it\n"
     "  --config NAME=V,...  search only these values of NAME\n"
     "  --data KIND          the one to time on (default contest)\n"
-    "  --protocol NAME      stream (default), single, or both for their geometric mean"
+    "  --protocol NAME      stream (default), single or chained; several give their geometric mean"
     "\n" FP4_CASE_OPTIONS_HELP "\n" FP4_OWN_DATA_HELP "\n"
     "example: fp4lab tune --variant 'mxfp4-mm/hopper/*' --shape 8x5760x2880 -o mine.csv\n";
 

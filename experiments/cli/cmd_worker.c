@@ -1,9 +1,9 @@
 #include <limits.h>
 #include <stddef.h>
 
-#include "experiments/cli/command.h"
 #include "experiments/cli/options.h"
-#include "experiments/sweep/worker.h"
+#include "experiments/cli/sweep_command.h"
+#include "experiments/harness/sweep/worker.h"
 
 static fp4_status run_installed(const void *context, fp4_sweep *sweep, const fp4_observer *observer,
                                 fp4_error *error) {

@@ -3,7 +3,7 @@
 #ifndef FP4_EXPERIMENTS_CLI_COMMAND_H
 #define FP4_EXPERIMENTS_CLI_COMMAND_H
 
-#include "reference/status.h"
+#include "support/status.h"
 
 enum { FP4_EXIT_OK = 0, FP4_EXIT_MISMATCH = 1, FP4_EXIT_BAD_INPUT = 2 };
 

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "reference/sizes.h"
+#include "support/sizes.h"
 
 static void print_spread(const char *name, fp4_spread spread) {
     if (spread.count > 0)

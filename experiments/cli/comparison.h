@@ -2,7 +2,7 @@
 #ifndef FP4_EXPERIMENTS_CLI_COMPARISON_H
 #define FP4_EXPERIMENTS_CLI_COMPARISON_H
 
-#include "experiments/files/measure.h"
+#include "experiments/tensors/measure.h"
 
 /* Returns whether the tensors differ. */
 int fp4_print_comparison(const fp4_tensor_comparison *comparison);

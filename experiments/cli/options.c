@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "experiments/files/mapping.h"
+#include "support/mapping.h"
 
 static int find(const fp4_option *options, int count, const char *argument) {
     size_t length = strcspn(argument, "=");

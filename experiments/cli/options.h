@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-#include "reference/status.h"
+#include "support/status.h"
 
 typedef enum fp4_option_form {
     FP4_OPTION_FLAG,

@@ -51,7 +51,11 @@ void fp4_print_reproduction(FILE *to, const fp4_sweep_options *options,
         print_option(to, "--variant", row->variant);
     }
     print_inputs(to, &options->operands, row);
+    if (options->bias)
+        print_option(to, "--bias", options->bias);
     (void)fprintf(to, " --seed %" PRIu64, row->seed);
+    if (*row->options)
+        print_option(to, "--option", row->options);
     if (*row->asked)
         print_option(to, "--config", row->asked);
     if (request->wants_bf16)

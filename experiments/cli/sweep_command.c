@@ -7,10 +7,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "experiments/cli/sweep_coverage.h"
 #include "experiments/cli/sweep_table.h"
-#include "experiments/sweep/probe.h"
-#include "experiments/sweep/worker.h"
-#include "experiments/tuning/store.h"
+#include "experiments/harness/sweep/worker.h"
+#include "experiments/harness/tuning/store.h"
+#include "experiments/harness/tuning/tuner.h"
+#include "experiments/results/file.h"
 #include "variants/tuning.h"
 
 enum { EAGERLY_SAVED_ROWS = 500 };
@@ -21,7 +23,8 @@ typedef struct sweep_run {
     fp4_sweep_series *series;
     int64_t earlier; /* how many of its rows other sweeps made */
     fp4_rows trials;
-    int64_t saved;        /* how many rows the CSV file has */
+    fp4_results_file csv;
+    fp4_coverage coverage;
     fp4_store_path tuned; /* the table that tune wrote last */
     int has_failed, is_terminal, shows_progress;
     double start, next_save, next_progress;
@@ -77,25 +80,14 @@ static const fp4_rows *csv_rows(const sweep_run *run) {
     return tunes(run) ? &run->trials : &run->series->rows;
 }
 
-static fp4_status save(sweep_run *run, fp4_error *error) {
-    const char *path = run->table.options->csv;
-    if (!path || run->saved == csv_rows(run)->count)
-        return FP4_OK;
-    FP4_TRY(fp4_rows_write(path, csv_rows(run), error));
-    run->saved = csv_rows(run)->count;
-    return FP4_OK;
-}
-
-/* Keeps the file current, in case this process is killed. A pipe can be written only once. */
+/* Keeps the file current, in case this process is killed. */
 static fp4_status save_now_and_then(sweep_run *run, double now, fp4_error *error) {
-    const char *path = run->table.options->csv;
-    struct stat about;
-    if (!path || now < run->next_save || run->saved == csv_rows(run)->count ||
-        (stat(path, &about) == 0 && !S_ISREG(about.st_mode)))
+    if (now < run->next_save || run->csv.saved == csv_rows(run)->count ||
+        !fp4_results_is_file(&run->csv))
         return FP4_OK;
-    FP4_TRY(save(run, error));
+    FP4_TRY(fp4_results_save(&run->csv, csv_rows(run), error));
     /* With no worker to take a crash, every row is saved for as long as that is cheap. */
-    if (!run->table.options->in_process || tunes(run) || run->saved > EAGERLY_SAVED_ROWS)
+    if (!run->table.options->in_process || tunes(run) || run->csv.saved > EAGERLY_SAVED_ROWS)
         run->next_save = now + SAVE_SECONDS + 20 * (fp4_seconds() - now);
     return FP4_OK;
 }
@@ -105,6 +97,7 @@ static fp4_status take_row(sweep_run *run, const fp4_outcome *outcome, fp4_error
     const fp4_row *row = &outcome->row;
     if (!outcome->trial || run->table.options->csv)
         FP4_TRY(fp4_rows_append(outcome->trial ? &run->trials : &run->series->rows, row, error));
+    fp4_coverage_add(&run->coverage, &run->table.options->sweep.request, outcome);
     run->has_failed |= row->verdict == FP4_FAIL;
     if (!outcome->trial || row->verdict == FP4_FAIL)
         fp4_sweep_table_row(&run->table, outcome);
@@ -141,20 +134,37 @@ static fp4_status notify(void *context, const fp4_event *event, fp4_error *error
 
 static int is_same_file(const char *path, const char *other) {
     struct stat a, b;
-    return strcmp(path, other) == 0 || (stat(path, &a) == 0 && stat(other, &b) == 0 &&
-                                        a.st_dev == b.st_dev && a.st_ino == b.st_ino);
+    return stat(path, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
+}
+
+/* Gives the folder, and returns the name in it. */
+static const char *split_path(const char *path, char folder[FP4_MAX_PATH]) {
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    (void)snprintf(folder, FP4_MAX_PATH, "%.*s.", (int)(name - path), path);
+    return name;
+}
+
+/* Neither need exist yet, and `table` may be a folder of tables. */
+static int is_tuning_table(const char *path, const char *table) {
+    char folder[FP4_MAX_PATH], other[FP4_MAX_PATH];
+    int has_its_name = strcmp(split_path(path, folder), split_path(table, other)) == 0;
+    return is_same_file(path, table) || is_same_file(folder, table) ||
+           (has_its_name && is_same_file(folder, other));
 }
 
 /* Finds a bad table before the work, and hands a good one to `auto`, in the worker too. */
-static fp4_status adopt_tuning(const fp4_sweep_options *options, fp4_error *error) {
+static fp4_status adopt_tuning(const fp4_sweep_options *options, const fp4_input_files *inputs,
+                               fp4_error *error) {
     int writes = options->mode == FP4_MODE_TUNE;
     const char *path = !options->tuning && writes ? FP4_DEFAULT_TUNING : options->tuning;
-    if (path && options->csv && is_same_file(path, options->csv))
-        return fp4_fail(error, FP4_INVALID, "%s: --csv and the tuning table are the same file",
-                        path);
     if (writes)
-        return fp4_store_probe(options->tuning, error);
-    if (!options->tuning)
+        FP4_TRY(fp4_store_probe(options->tuning, inputs->names, error));
+    if (path && options->csv && is_tuning_table(options->csv, path))
+        return fp4_fail(
+            error, FP4_INVALID,
+            "%s: --csv and the tuning table are the same file, or it is in their folder", path);
+    if (writes || !options->tuning)
         return FP4_OK;
     fp4_tuning table = {0};
     fp4_status status = fp4_tuning_read(options->tuning, &table, error);
@@ -165,11 +175,46 @@ static fp4_status adopt_tuning(const fp4_sweep_options *options, fp4_error *erro
     return status;
 }
 
+fp4_status fp4_sweep_run_installed(fp4_sweep *sweep, const fp4_observer *observer,
+                                   fp4_error *error) {
+    fp4_variant_list known;
+    fp4_status status = fp4_variant_list_installed(&known, &sweep->request, error);
+    if (status == FP4_OK)
+        status =
+            fp4_sweep_run(sweep, &known, sweep->request.budget > 0 ? fp4_stage_tune : fp4_stage_run,
+                          observer, error);
+    fp4_variant_list_free(&known);
+    return status;
+}
+
+static fp4_status open_outputs(sweep_run *run, fp4_input_files *inputs, fp4_error *error) {
+    const fp4_sweep_options *options = run->table.options;
+    FP4_TRY(fp4_request_list_inputs(&options->sweep.request, inputs, error));
+    for (int i = 0; i < options->suite_count; i++)
+        FP4_TRY(fp4_input_files_add(inputs, options->suites[i], error));
+    FP4_TRY(adopt_tuning(options, inputs, error));
+    FP4_TRY(fp4_input_files_add(inputs, options->tuning, error));
+    run->csv.saved = run->earlier;
+    return fp4_results_open(&run->csv, options->csv, inputs->names, error);
+}
+
+/* Says on standard error what a reader of the exit status alone would miss. */
+static void conclude(sweep_run *run, fp4_status status) {
+    const fp4_sweep_options *options = run->table.options;
+    const fp4_request *request = &options->sweep.request;
+    int is_timed = request->protocols != 0;
+    fp4_line kept = fp4_results_close(&run->csv, status == FP4_OK,
+                                      fp4_rows_have_measured(csv_rows(run), is_timed));
+    (void)fflush(stdout);
+    if (*kept.text)
+        (void)fprintf(stderr, "fp4lab: %s\n", kept.text);
+    if (status == FP4_OK && (options->mode == FP4_MODE_CHECK || options->mode == FP4_MODE_BENCH) &&
+        fp4_coverage_print_gaps(&run->coverage, request, options->is_strict ? "" : "warning: "))
+        run->has_failed |= options->is_strict;
+}
+
 static fp4_status run_sweep(sweep_run *run, fp4_sweep_options *options, fp4_error *error) {
     fp4_observer observer = {notify, run};
-    if (options->csv)
-        FP4_TRY(fp4_probe_output(options->csv, error));
-    FP4_TRY(adopt_tuning(options, error));
     catch_signals();
     fp4_status status = options->in_process
                             ? fp4_sweep_run_installed(&options->sweep, &observer, error)
@@ -177,7 +222,7 @@ static fp4_status run_sweep(sweep_run *run, fp4_sweep_options *options, fp4_erro
                                                   options->timeout, &observer, error);
     clear_progress(run);
     fp4_error cause;
-    fp4_status saving = save(run, &cause);
+    fp4_status saving = fp4_results_save(&run->csv, csv_rows(run), &cause);
     fp4_rows rows = own_rows(run);
     if (run->table.extent.rows > 0)
         FP4_TRY(fp4_sweep_table_foot(&run->table, &rows, fp4_seconds() - run->start, error));
@@ -203,7 +248,12 @@ int fp4_sweep_execute(fp4_sweep_options *options, fp4_sweep_series *series, fp4_
                      .start = fp4_seconds()};
     run.next_progress =
         run.start + (run.is_terminal ? TERMINAL_PROGRESS_SECONDS : LOG_PROGRESS_SECONDS);
-    fp4_status status = run_sweep(&run, options, error);
+    fp4_input_files inputs = {0};
+    fp4_status status = open_outputs(&run, &inputs, error);
+    fp4_pool_free(&inputs.memory);
+    if (status == FP4_OK)
+        status = run_sweep(&run, options, error);
+    conclude(&run, status);
     fp4_rows_free(&run.trials);
     if (stop_signal) { /* a shell's loop stops only if the command dies of the signal */
         (void)fflush(stdout);

@@ -15,6 +15,7 @@ enum {
     DATA,
     SEED,
     CONFIG,
+    OPTION,
     OUT_TYPE,
     CSV,
     TIMEOUT,
@@ -26,9 +27,11 @@ enum {
     SECONDS,
     OUTPUT,
     ROWS,
+    BIAS,
     TUNING,
     NO_DIAGNOSE,
     SAVE_FAILURES,
+    STRICT,
     PROBLEM,
     NAME,
     TARGET,
@@ -60,6 +63,7 @@ static const struct {
     [DATA] = {{"--data", FP4_OPTION_LIST}, IN_RUNNERS | IN_SUBMISSION},
     [SEED] = {{"--seed", FP4_OPTION_ONCE}, IN_RUNNERS | IN_SUBMISSION},
     [CONFIG] = {{"--config", FP4_OPTION_REPEATED}, IN_RUNNERS},
+    [OPTION] = {{"--option", FP4_OPTION_REPEATED}, IN_RUNNERS | IN_SUBMISSION},
     [OUT_TYPE] = {{"--out-type", FP4_OPTION_ONCE}, IN_RUNNERS},
     [CSV] = {{"--csv", FP4_OPTION_ONCE}, IN_RUNNERS | IN_SUBMISSION},
     [TIMEOUT] = {{"--timeout", FP4_OPTION_ONCE}, IN_RUNNERS | IN_SUBMISSION},
@@ -70,10 +74,12 @@ static const struct {
     [PROTOCOL] = {{"--protocol", FP4_OPTION_LIST}, IN_TIMERS | IN_SUBMISSION},
     [SECONDS] = {{"--seconds", FP4_OPTION_ONCE}, IN_TIMERS | IN_SUBMISSION},
     [OUTPUT] = {{"-o", FP4_OPTION_ONCE}, IN_RUN | IN_TUNE},
-    [ROWS] = {{"--m", FP4_OPTION_LIST}, IN_SWEEPS},
+    [ROWS] = {{"--m", FP4_OPTION_LIST}, IN_RUNNERS},
+    [BIAS] = {{"--bias", FP4_OPTION_ONCE}, IN_RUNNERS},
     [TUNING] = {{"--tuning", FP4_OPTION_ONCE}, IN_RUNNERS},
     [NO_DIAGNOSE] = {{"--no-diagnose", FP4_OPTION_FLAG}, IN_CHECK | IN_SUBMISSION},
     [SAVE_FAILURES] = {{"--save-failures", FP4_OPTION_ONCE}, IN_CHECK | IN_SUBMISSION},
+    [STRICT] = {{"--strict", FP4_OPTION_FLAG}, IN_CHECK | 1 << FP4_MODE_BENCH},
     [PROBLEM] = {{"--problem", FP4_OPTION_ONCE}, IN_SUBMISSION},
     [NAME] = {{"--name", FP4_OPTION_ONCE}, IN_SUBMISSION},
     [TARGET] = {{"--target", FP4_OPTION_ONCE}, IN_SUBMISSION},
@@ -81,24 +87,7 @@ static const struct {
     [WRAP_CASTS] = {{"--wrap-casts", FP4_OPTION_FLAG}, IN_SUBMISSION},
 };
 
-static const unsigned ALL_DATA = (1U << FP4_DATA_COUNT) - 1;
 static const double DEFAULT_SECONDS = 0.02, TRIAL_SECONDS = 0.005, DEFAULT_BUDGET = 3;
-
-static fp4_status add_data(fp4_request *request, const char *name, fp4_error *error) {
-    fp4_data kind = FP4_DATA_CONTEST;
-    int is_all = strcasecmp(name, "all") == 0;
-    if (!is_all)
-        FP4_TRY(fp4_data_find(name, &kind, error));
-    request->data |= is_all ? ALL_DATA : 1U << kind;
-    return FP4_OK;
-}
-
-static fp4_status add_protocol(fp4_request *request, const char *name, fp4_error *error) {
-    fp4_protocol protocol = FP4_STREAM;
-    FP4_TRY(fp4_protocol_find(name, &protocol, error));
-    request->protocols |= 1U << protocol;
-    return FP4_OK;
-}
 
 /* Commas part shapes, unless they part the sizes of one. */
 static fp4_status add_shapes(fp4_suite *suite, const char *list, fp4_error *error) {
@@ -115,17 +104,28 @@ static fp4_status add_shapes(fp4_suite *suite, const char *list, fp4_error *erro
     }
 }
 
+static fp4_status add_suite(fp4_sweep_options *options, const char *name, fp4_error *error) {
+    if (options->suite_count == FP4_COUNT(options->suites))
+        return fp4_fail(error, FP4_INVALID, "more than the limit of %d suites",
+                        options->suite_count);
+    FP4_TRY(fp4_suite_add(&options->sweep.request.suite, name, error));
+    return fp4_request_set(options->suites[options->suite_count++], FP4_MAX_PATH, name, error);
+}
+
 static fp4_status add_rows(fp4_sweep_options *options, const char *value, fp4_error *error) {
     fp4_suite *suite = &options->sweep.request.suite;
     uint64_t m = 0;
     if (fp4_option_whole(value, FP4_MAX_DIMENSION, &m, NULL) != FP4_OK || m == 0)
         return fp4_fail(error, FP4_INVALID, "'%s' is not from 1 to %" PRId64, value,
                         FP4_MAX_DIMENSION);
-    int before = suite->count;
-    char line[64]; /* the files replace all of it but M */
-    (void)snprintf(line, sizeof line, "mxfp4-mm %" PRIu64 "x16x64", m);
-    FP4_TRY(fp4_suite_add_line(suite, line, error));
-    options->m_count += suite->count - before;
+    for (int i = 0; i < suite->count; i++)
+        if (suite->items[i].shape.m == (int64_t)m && !suite->items[i].shape.n)
+            return FP4_OK;
+    if (suite->count == FP4_MAX_SUITE_SHAPES)
+        return fp4_fail(error, FP4_INVALID, "more than the limit of %d shapes", suite->count);
+    suite->items[suite->count++] =
+        (fp4_suite_item){.shape.m = (int64_t)m}; /* the files give the rest */
+    options->m_count++;
     return FP4_OK;
 }
 
@@ -158,6 +158,10 @@ static fp4_status take(void *context, int option, const char *value, fp4_error *
     fp4_sweep_options *options = context;
     fp4_request *request = &options->sweep.request;
     int tunes = options->mode == FP4_MODE_TUNE;
+    if (option == OWN_COUNT + FP4_OPT_RECIPE && strcmp(value, "none") == 0) {
+        options->operands.given[FP4_OPT_RECIPE] = value;
+        return FP4_OK;
+    }
     if (option >= OWN_COUNT)
         return fp4_file_call_take(&options->operands, option - OWN_COUNT, value, error);
     if (option >= PROBLEM || (option == FP4_OPERAND && options->mode == FP4_MODE_SUBMISSION))
@@ -165,6 +169,9 @@ static fp4_status take(void *context, int option, const char *value, fp4_error *
     switch (option) {
     case ROWS:
         return add_rows(options, value, error);
+    case BIAS:
+        options->bias = value;
+        return FP4_OK;
     case VARIANT:
         return fp4_request_add_pattern(request, value, error);
     case PLUGIN:
@@ -172,15 +179,17 @@ static fp4_status take(void *context, int option, const char *value, fp4_error *
     case SHAPE:
         return add_shapes(&request->suite, value, error);
     case SUITE:
-        return fp4_suite_add(&request->suite, value, error);
+        return add_suite(options, value, error);
     case DATA:
-        return add_data(request, value, error);
+        return fp4_request_add_data(request, value, error);
     case PROTOCOL:
-        return add_protocol(request, value, error);
+        return fp4_request_add_protocol(request, value, error);
     case SEED:
         return fp4_option_whole(value, UINT64_MAX, &request->seed, error);
     case CONFIG:
         return fp4_request_add_settings(request, value, error);
+    case OPTION:
+        return fp4_request_add_options(request, value, error);
     case TIMEOUT:
         return fp4_option_positive(value, &options->timeout, error);
     case SECONDS:
@@ -198,6 +207,9 @@ static fp4_status take(void *context, int option, const char *value, fp4_error *
         return FP4_OK;
     case CSV:
         options->csv = value;
+        return FP4_OK;
+    case STRICT:
+        options->is_strict = 1;
         return FP4_OK;
     case IN_PROCESS:
         options->in_process = 1;
@@ -237,18 +249,21 @@ static fp4_status apply_files(fp4_sweep_options *options, fp4_error *error) {
     if (options->m_count && (!given[FP4_OPT_B] || given[FP4_OPT_A]))
         return fp4_fail(error, FP4_INVALID, "--m goes with --b, in place of --a");
     if (!given[FP4_OPT_B])
-        return FP4_OK;
+        return options->bias ? fp4_fail(error, FP4_INVALID, "--bias needs --b") : FP4_OK;
     if (request->data || request->suite.count > options->m_count)
         return fp4_fail(error, FP4_INVALID,
                         "with --b the files give the shape and the data: leave out --shape, "
                         "--suite and --data");
-    FP4_TRY(fp4_request_use_files(request, &options->operands.product, error));
+    fp4_own_files files = {options->operands.product, options->bias,
+                           .keeps_a =
+                               given[FP4_OPT_RECIPE] && strcmp(given[FP4_OPT_RECIPE], "none") == 0};
+    FP4_TRY(fp4_request_use_files(request, &files, error));
     return options->m_count ? FP4_OK : add_rows(options, "16", error);
 }
 
 static fp4_status apply_defaults(fp4_sweep_mode mode, fp4_request *request, fp4_error *error) {
     if (!request->data)
-        request->data = mode == FP4_MODE_CHECK ? ALL_DATA : 1U << FP4_DATA_CONTEST;
+        request->data = mode == FP4_MODE_CHECK ? FP4_ALL_DATA : 1U << FP4_DATA_CONTEST;
     if (!request->protocols && IN_TIMERS >> mode & 1)
         request->protocols = 1U << FP4_STREAM;
     if (mode == FP4_MODE_TUNE && __builtin_popcount(request->data) > 1)
@@ -277,7 +292,7 @@ fp4_status fp4_sweep_options_parse(int argc, char **argv, fp4_sweep_mode mode,
     for (int i = 0; i < OWN_COUNT; i++)
         if (known[i].modes >> mode & 1)
             table[i] = known[i].option;
-    for (int i = 0; IN_SWEEPS >> mode & 1 && i <= FP4_OPT_FORMAT; i++)
+    for (int i = 0; IN_RUNNERS >> mode & 1 && i <= FP4_OPT_FORMAT; i++)
         if (i != FP4_OPT_OUT_TYPE)
             table[OWN_COUNT + i] = (fp4_option){fp4_file_option_name(i), FP4_OPTION_ONCE};
     FP4_TRY(fp4_options_parse(argc, argv, table, OPTION_COUNT, take, parsed, error));

@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "experiments/cli/file_command.h"
-#include "experiments/sweep/sweep.h"
+#include "experiments/harness/sweep/sweep.h"
 
 typedef enum fp4_sweep_mode {
     FP4_MODE_LIST,
@@ -31,9 +31,12 @@ typedef struct fp4_sweep_options {
     const char *csv;
     const char *tuning; /* the table that `auto` reads or tune writes, if any */
     double timeout;
-    int in_process;
-    fp4_file_call operands; /* --a, --b and the options that go with them */
-    int m_count;            /* how many of the suite's items came from --m */
+    int in_process, is_strict;
+    int suite_count;
+    char suites[FP4_MAX_PATTERNS][FP4_MAX_PATH]; /* as given, so that no output replaces one */
+    fp4_file_call operands;                      /* --a, --b and the options that go with them */
+    const char *bias;
+    int m_count; /* how many of the suite's items came from --m */
     fp4_submission_options submission;
     fp4_sweep sweep; /* the options fill its request */
 } fp4_sweep_options;
@@ -47,7 +50,8 @@ void fp4_print_reproduction(FILE *to, const fp4_sweep_options *options, const fp
 
 #define FP4_CASE_OPTIONS_HELP                                                                      \
     "  --seed N             of the input data (default 1)\n"                                       \
-    "  --out-type bf16      the NVFP4 problems write bf16, not f16\n"                              \
+    "  --option NAME=V,...  rows for each value, in the problems that have that option\n"          \
+    "  --out-type bf16      in the problems that would otherwise write f16\n"                      \
     "  --plugin LIB         add the variant that a shared library exports\n"                       \
     "  --csv FILE           also write the rows there\n"                                           \
     "  --timeout SECONDS    after which a kernel counts as hung (default 30)\n"                    \
@@ -64,6 +68,7 @@ void fp4_print_reproduction(FILE *to, const fp4_sweep_options *options, const fp
     "  --shape MxNxK[xL]    for every selected problem that takes it\n"                            \
     "  --data KIND          contest, outliers, wide, special, narrow, or all\n"                    \
     "  --config NAME=V,...  one row for each combination, in the variants that have NAME\n"        \
+    "  --strict             exit with 1, not just warn, if a --variant or --plugin ran nothing\n"  \
     "  --all-configs        every choice of every other parameter\n" FP4_TUNING_OPTION_HELP        \
         FP4_CASE_OPTIONS_HELP
 
@@ -72,6 +77,8 @@ void fp4_print_reproduction(FILE *to, const fp4_sweep_options *options, const fp
     "  --b X|Q [--b2 X|Q]   the weights; their format and count decide the problem\n"              \
     "  --a X|Q              the activations\n"                                                     \
     "  --m M,...            or heavy-tailed ones with these numbers of rows (default 16)\n"        \
+    "  --recipe none        A stays as it is, for the weight-only problems\n"                      \
+    "  --bias X             [N]; it implies those too\n"                                           \
     "  --recipe, --format, --a-layout, --b-layout and the tensor scales are as for gemm\n"
 
 #endif

@@ -2,10 +2,11 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "experiments/cli/findings.h"
+#include "experiments/harness/sweep/summary.h"
 #include "experiments/results/stamp.h"
-#include "experiments/sweep/summary.h"
 
 enum { SHORTEST_SHAPE_COLUMN = 9, TIME_COLUMNS_WIDTH = 43 };
 
@@ -40,20 +41,24 @@ static void print_time(const fp4_row *row) {
 }
 
 /* What an inexact result was shown to be. */
-static void print_counts(const fp4_row *row) {
-    int64_t outputs = row->shape.l * row->shape.m * row->shape.n;
+static void print_counts(const fp4_row *row, int64_t outputs) {
     printf("  [%" PRId64 " of %" PRId64 " inexact", row->inexact, outputs);
     if (row->modelled > 0 && row->modelled < outputs)
         printf(", %" PRId64 " replayed", row->modelled);
     if (row->past_contest > 0)
         printf(", %" PRId64 " past the contest's tolerance", row->past_contest);
+    if (row->error >= 1.005)
+        printf(", %.3g times the error of rounding", row->error);
     printf("]");
 }
 
 static void print_failure(const fp4_sweep_options *options, const fp4_outcome *outcome) {
-    fp4_print_findings(&outcome->diagnosis, "    ");
+    for (int i = 0; i < FP4_OUTCOME_FAULTS; i++)
+        fp4_print_findings(&outcome->faults[i], "    ");
     if (outcome->is_saved)
         printf("    saved in: %s\n", fp4_failure_folder(&options->sweep.request, outcome).text);
+    if (strncmp(outcome->row.note, "as above", 8) == 0) /* an exception that a submission repeats */
+        return;
     printf("    reproduce: ");
     fp4_print_reproduction(stdout, options, outcome);
 }
@@ -61,17 +66,23 @@ static void print_failure(const fp4_sweep_options *options, const fp4_outcome *o
 void fp4_sweep_table_row(const fp4_sweep_table *table, const fp4_outcome *outcome) {
     const fp4_row *row = &outcome->row;
     int is_inexact = row->verdict == FP4_MODEL || row->verdict == FP4_BOUNDED;
-    int goes_on = row->samples > 0 || *row->config || *row->note || is_inexact;
+    int goes_on = row->samples > 0 || *row->options || *row->config || *row->note || is_inexact;
     print_names(table, row->variant, fp4_name_shape(row->shape).text, row->data, row->protocol);
     printf("%-*s", goes_on ? 7 : 0, fp4_verdict_name(row->verdict));
     if (row->samples > 0)
         print_time(row);
     else if (has_times(table) && goes_on)
         printf("%*s", TIME_COLUMNS_WIDTH, "");
+    if (*row->options)
+        printf("  {%s}", row->options);
     if (*row->config)
         printf("  %s", row->config);
     if (is_inexact)
-        print_counts(row);
+        print_counts(row, outcome->outputs);
+    else if (row->samples > 0 && row->verdict == FP4_FAIL && row->error >= 1.005)
+        printf("  [%.3g times the error of rounding]", row->error);
+    if (row->samples > 0 && row->repeatable == FP4_NOT_REPEATABLE)
+        printf("  [not repeatable]");
     if (*row->note)
         printf("  (%s)", row->note);
     printf("\n");
@@ -92,9 +103,10 @@ static fp4_status print_geomeans(const fp4_sweep_table *table, const fp4_rows *r
                        mean->shapes == 1 ? "" : "s");
         printf("%s", i == 0 ? "\n" : "");
         print_names(table, row->variant, shapes, row->data, row->protocol);
-        printf("geomean %11.2f %29.1f%%%s\n", mean->median_us,
-               100 * mean->floor_us / mean->median_us,
-               mean->rows > mean->shapes ? "  (the fastest config on each shape)" : "");
+        printf("geomean %11.2f %29.1f%%", mean->median_us, 100 * mean->floor_us / mean->median_us);
+        if (*row->options)
+            printf("  {%s}", row->options);
+        printf("%s\n", mean->rows > mean->shapes ? "  (the fastest config on each shape)" : "");
     }
     free(means);
     return FP4_OK;

@@ -2,9 +2,9 @@
 #ifndef FP4_EXPERIMENTS_REPORT_ACCURACY_H
 #define FP4_EXPERIMENTS_REPORT_ACCURACY_H
 
-#include "experiments/accuracy/accuracy.h"
 #include "experiments/report/gnuplot.h"
 #include "experiments/report/page.h"
+#include "experiments/studies/accuracy/accuracy.h"
 
 #define FP4_ACCURACY_DESCRIPTION "The error of quantizing by each recipe, MXFP4 beside NVFP4"
 

@@ -68,7 +68,7 @@ void fp4_table_failures(fp4_page *page, const fp4_selection *selection) {
         fp4_page_cell(page, "%s", fp4_row_step(row));
         fp4_page_cell(page, "%s", fp4_shape_label(row->shape).text);
         fp4_page_cell(page, "%s, seed %" PRIu64 ", %s", row->data, row->seed, row->protocol);
-        fp4_page_cell(page, "%s", row->config);
+        fp4_page_cell(page, "%s%s%s", row->options, *row->options ? " " : "", row->config);
         fp4_page_cell(page, "%s", row->note);
     }
     if (failures > 0)
@@ -87,7 +87,7 @@ void fp4_table_machine(fp4_page *page, const fp4_selection *selection) {
     for (int i = 0; i < FP4_COUNT(columns); i++)
         fp4_page_column(page, FP4_LEFT, "%s", columns[i][1]);
     for (int i = 0; i < FP4_COUNT(columns); i++) {
-        fp4_phrase values = fp4_selection_list(selection, columns[i][0]);
+        fp4_line values = fp4_selection_list(selection, columns[i][0]);
         fp4_page_cell(page, "%s", *values.text ? values.text : "–");
     }
     fp4_page_end_table(page);

@@ -2,11 +2,12 @@
 #ifndef FP4_EXPERIMENTS_REPORT_DIFF_H
 #define FP4_EXPERIMENTS_REPORT_DIFF_H
 
-#include "experiments/files/pool.h"
 #include "experiments/report/merge.h"
+#include "support/pool.h"
 
-#define FP4_DIFF_THRESHOLD 0.02 /* the usual least change that counts */
-#define FP4_DIFF_QUIET 0.05     /* with more noise than this, equal times are unclear */
+#define FP4_DIFF_THRESHOLD 0.02    /* the usual least change that counts */
+#define FP4_DIFF_QUIET 0.05        /* with more noise than this, equal times are unclear */
+#define FP4_DIFF_UNKNOWN_NOISE 1.0 /* stands for noise that a file does not give */
 
 typedef enum fp4_change {
     FP4_CHANGE_SAME,
@@ -30,10 +31,14 @@ typedef struct fp4_pair {
     double noise; /* of the ratio of their times, or NaN */
 } fp4_pair;
 
+/* Whether the row passed before, and is now skipped or missing. */
+int fp4_pair_is_lost(const fp4_pair *pair);
+
 typedef struct fp4_diff {
     fp4_pair *pairs;
     int64_t count;
     int64_t tally[FP4_CHANGE_COUNT];
+    int64_t lost;
     int across_devices;   /* each run has one device, and they differ */
     int has_many_devices; /* in one run */
 } fp4_diff;

@@ -3,12 +3,10 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "experiments/files/mapping.h"
 #include "experiments/report/gnuplot.h"
 #include "reference/blocks.h"
-#include "reference/bound.h"
-#include "reference/gemm.h"
-#include "reference/sizes.h"
+#include "support/mapping.h"
+#include "support/sizes.h"
 
 extern const char fp4_script_error_map[]; /* plots/error_map.gp */
 
@@ -59,23 +57,30 @@ static void mark(fp4_error_map *map, int64_t index, double expected, double got,
     map->wrong += !is_allowed;
 }
 
-fp4_status fp4_map_product(fp4_pool *pool, const fp4_product *product, const void *got,
-                           fp4_error_map **map, fp4_error *error) {
-    fp4_dtype type = product->out_type;
-    int64_t count = product->a.rows * product->b[0].rows;
-    void *exact = fp4_pool_alloc(pool, count, fp4_dtype_size(type), error);
-    fp4_interval *bounds = fp4_pool_alloc(pool, count, sizeof *bounds, error);
-    *map = blank_map(pool, product->a.rows, product->b[0].rows, error);
-    if (!exact || !bounds || !*map)
-        return FP4_NO_MEMORY;
-    (*map)->is_product = 1;
-    FP4_TRY(fp4_gemm(product, exact, 0, error));
-    FP4_TRY(fp4_gemm_bounds(product, bounds, 0, error));
-    for (int64_t i = 0; i < count; i++) {
-        float value = fp4_load(type, got, i);
-        mark(*map, i, fp4_load(type, exact, i), value, fp4_interval_holds(bounds[i], value));
+static fp4_status mark_outputs(fp4_error_map *map, fp4_expected *expected, fp4_dense_shape shape,
+                               const void *got, fp4_error *error) {
+    const fp4_interval *allowed = NULL;
+    FP4_TRY(fp4_expected_envelope(expected, &allowed, error));
+    for (int64_t i = 0; i < shape.m * shape.n; i++) {
+        float value = fp4_load(shape.out_type, got, i);
+        mark(map, i, fp4_load(shape.out_type, fp4_expected_values(expected), i), value,
+             fp4_interval_holds(allowed[i], value));
     }
     return FP4_OK;
+}
+
+fp4_status fp4_map_product(fp4_pool *pool, fp4_dense product, const void *got, fp4_error_map **map,
+                           fp4_error *error) {
+    fp4_dense_shape shape = fp4_dense_shape_of(product);
+    fp4_expected *expected = NULL;
+    *map = blank_map(pool, shape.m, shape.n, error);
+    if (!*map)
+        return FP4_NO_MEMORY;
+    (*map)->is_product = 1;
+    FP4_TRY(fp4_dense_expected_create(product, 0, &expected, error));
+    fp4_status status = mark_outputs(*map, expected, shape, got, error);
+    fp4_expected_destroy(expected);
+    return status;
 }
 
 static fp4_status dequantize_row(const fp4_matrix *matrix, int64_t row, float *values,

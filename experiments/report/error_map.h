@@ -2,15 +2,15 @@
 #ifndef FP4_EXPERIMENTS_REPORT_ERROR_MAP_H
 #define FP4_EXPERIMENTS_REPORT_ERROR_MAP_H
 
-#include "experiments/files/output.h"
-#include "experiments/files/pool.h"
 #include "reference/diagnose.h"
+#include "support/output.h"
+#include "support/pool.h"
 
 typedef struct fp4_error_map fp4_error_map; /* it lasts as long as its pool */
 
 /* `got` has the product's out_type. */
-fp4_status fp4_map_product(fp4_pool *pool, const fp4_product *product, const void *got,
-                           fp4_error_map **map, fp4_error *error);
+fp4_status fp4_map_product(fp4_pool *pool, fp4_dense product, const void *got, fp4_error_map **map,
+                           fp4_error *error);
 
 /* Of the dequantized values. Both have one size. */
 fp4_status fp4_map_tensor(fp4_pool *pool, const fp4_matrix *expected, const fp4_matrix *got,

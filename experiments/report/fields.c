@@ -74,7 +74,7 @@ static int get_parameter(const char *config, const char *name, fp4_field *field)
 int fp4_field_get(const fp4_row *row, const char *name, fp4_field *field) {
     field->text[0] = '\0';
     field->number = NAN;
-    const fp4_column *column = fp4_column_find(name);
+    const fp4_column *column = fp4_column_find(fp4_columns, name);
     if (column) {
         fp4_cell_format(column, row, field->text);
         return fp4_column_is_number(column) ? read_number(field) : 1;

@@ -11,7 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "reference/text/text.h"
+#include "support/text.h"
 
 fp4_status fp4_buffer_open(fp4_buffer *buffer, fp4_error *error) {
     *buffer = (fp4_buffer){0};

@@ -4,11 +4,10 @@
 
 #include <stdio.h>
 
-#include "reference/status.h"
+#include "support/status.h"
 
 /* The scripts in plots/, which the build puts in the library. */
-extern const char fp4_script_common[], fp4_script_ladder[], fp4_script_shapes[],
-    fp4_script_roofline[], fp4_script_sweep[];
+extern const char fp4_script_common[], fp4_script_sweep[];
 
 /* Bytes in memory, written through a stream. It must not move while it is open. */
 typedef struct fp4_buffer {

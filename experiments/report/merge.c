@@ -11,6 +11,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "kernels/descriptor.h"
+
 fp4_label fp4_row_target(const fp4_row *row) {
     fp4_label target = {""};
     const char *first = strchr(row->variant, '/');
@@ -47,6 +49,20 @@ int fp4_row_is_timed(const fp4_row *row) {
     return row->verdict < FP4_FAIL && row->median_us > 0;
 }
 
+int fp4_row_is_rough(const fp4_row *row) {
+    return row->verdict == FP4_FAIL && row->median_us > 0 && fp4_row_role(row) == FP4_ROLE_PEER &&
+           !(row->error > FP4_ROUGH_ERROR);
+}
+
+int fp4_time_is_plausible(double microseconds) {
+    return microseconds >= 1e-6 && microseconds <= 1e12;
+}
+
+int fp4_row_counts(const fp4_row *row) {
+    return (fp4_row_is_timed(row) || fp4_row_is_rough(row)) &&
+           fp4_time_is_plausible(row->median_us);
+}
+
 int fp4_shape_order(fp4_shape a, fp4_shape b) {
     const int64_t differences[] = {a.m - b.m, a.n - b.n, a.k - b.k, a.l - b.l};
     for (int i = 0; i < FP4_COUNT(differences); i++)
@@ -76,6 +92,26 @@ fp4_label fp4_number_label(double value) {
     return label;
 }
 
+fp4_label fp4_ratio_label(double ratio) {
+    fp4_label label = fp4_number_label(ratio);
+    if (ratio >= 0.1 && ratio < 1)
+        (void)snprintf(label.text, sizeof label.text, "%.2f×", ratio);
+    else if (isfinite(ratio))
+        (void)snprintf(label.text, sizeof label.text, "%.40s×", fp4_number_label(ratio).text);
+    return label;
+}
+
+fp4_label fp4_percent_label(double share) {
+    fp4_label label = {"–"};
+    if (isfinite(share))
+        (void)snprintf(label.text, sizeof label.text, "%.*f%%", share < 0.0995, 100 * share);
+    return label;
+}
+
+void fp4_list_add(fp4_line *list, const char *separator, const char *item) {
+    *list = fp4_linef("%s%s%s", list->text, *list->text ? separator : "", item);
+}
+
 int fp4_list_next(const char **list, fp4_label *item) {
     if (!**list)
         return 0;
@@ -86,8 +122,8 @@ int fp4_list_next(const char **list, fp4_label *item) {
 }
 
 static int usual_place(const char *name) {
-    static const char *const usual[] = {"contest", "outliers", "wide",  "special",
-                                        "narrow",  "stream",   "single"};
+    static const char *const usual[] = {"contest", "outliers", "wide",   "special",
+                                        "narrow",  "stream",   "single", "chained"};
     int place = 0;
     while (place < FP4_COUNT(usual) && strcasecmp(usual[place], name) != 0)
         place++;
@@ -124,22 +160,34 @@ fp4_status fp4_merge_read(const char *path, fp4_rows *rows, fp4_error *error) {
     return status;
 }
 
-/* Accelerators come first, since they are what a reader came for. */
+/* Accelerators come first, since they are what a reader came for, and models of them last. */
+static int device_rank(const fp4_row *row, const fp4_label *target) {
+    return strstr(row->device, "-model") ? 2 : strcmp(target->text, "cpu") == 0;
+}
+
 static int section_order(const fp4_row *a, const fp4_row *b) {
     fp4_label target_a = fp4_row_target(a), target_b = fp4_row_target(b);
-    int order = (strcmp(target_a.text, "cpu") == 0) - (strcmp(target_b.text, "cpu") == 0);
+    int order = device_rank(a, &target_a) - device_rank(b, &target_b);
     order = order ? order : strcasecmp(a->device, b->device);
     order = order ? order : strcmp(target_a.text, target_b.text);
     return order ? order : strcmp(a->problem, b->problem);
 }
 
-int fp4_case_order(const fp4_row *a, const fp4_row *b) {
+static int variant_order(const fp4_row *a, const fp4_row *b) {
+    if (!strcmp(a->variant, b->variant) && !strcmp(a->device, b->device) &&
+        !strcmp(a->problem, b->problem))
+        return 0; /* the common case, without taking the names apart */
     int order = section_order(a, b);
     order = order ? order : (int)fp4_row_role(a) - (int)fp4_row_role(b);
-    order = order ? order : strcasecmp(a->variant, b->variant);
+    return order ? order : strcasecmp(a->variant, b->variant);
+}
+
+int fp4_case_order(const fp4_row *a, const fp4_row *b) {
+    int order = variant_order(a, b);
     order = order ? order : fp4_shape_order(a->shape, b->shape);
     order = order ? order : strcasecmp(a->data, b->data);
     order = order ? order : strcmp(a->protocol, b->protocol);
+    order = order ? order : strverscmp(a->options, b->options);
     return order ? order : strcmp(a->out_type, b->out_type);
 }
 
@@ -156,11 +204,15 @@ static int stable_order(const void *left, const void *right) {
     return order ? order : (a > b) - (a < b);
 }
 
-static void fill_out_type(fp4_row *row) {
-    fp4_problem problem = FP4_MXFP4_MM;
-    if (!*row->out_type && fp4_problem_find(row->problem, &problem, NULL) == FP4_OK)
+/* Spells out the output type and the options that a row leaves to its problem. */
+static void fill_defaults(fp4_row *row) {
+    fp4_instance instance;
+    if (fp4_instance_named(row->problem, row->options, &instance, NULL) != FP4_OK)
+        return;
+    fp4_instance_format(&instance, row->options, sizeof row->options);
+    if (!*row->out_type)
         (void)snprintf(row->out_type, sizeof row->out_type, "%s",
-                       fp4_dtype_name(fp4_problem_describe(problem)->out_type));
+                       fp4_dtype_name(instance.task.out_type));
 }
 
 fp4_status fp4_merge_finish(fp4_rows *rows, int64_t *replaced, fp4_error *error) {
@@ -168,7 +220,7 @@ fp4_status fp4_merge_finish(fp4_rows *rows, int64_t *replaced, fp4_error *error)
     if (!order)
         return fp4_fail(error, FP4_NO_MEMORY, "out of memory for the rows");
     for (int64_t i = 0; i < rows->count; i++) {
-        fill_out_type(&rows->items[i]);
+        fill_defaults(&rows->items[i]);
         order[i] = &rows->items[i];
     }
     qsort(order, (size_t)rows->count, sizeof(const fp4_row *), stable_order);
@@ -184,4 +236,26 @@ fp4_status fp4_merge_finish(fp4_rows *rows, int64_t *replaced, fp4_error *error)
     fp4_rows_free(rows);
     *rows = merged;
     return status;
+}
+
+int fp4_drop_invariance(const char *problem, char *options) {
+    fp4_instance usual;
+    char *pair = strstr(options, " invariant=");
+    if (!pair || fp4_instance_named(problem, "", &usual, NULL) != FP4_OK ||
+        !fp4_instance_option(&usual, "invariant"))
+        return 0;
+    const char *rest = pair + 1 + strcspn(pair + 1, " ");
+    int is_off = rest[-1] == '0';
+    memmove(pair, rest, strlen(rest) + 1);
+    return is_off;
+}
+
+void fp4_merge_invariance(fp4_rows *rows) {
+    for (int64_t i = 0; i < rows->count; i++) {
+        fp4_row *row = &rows->items[i];
+        size_t used = strlen(row->config);
+        if (fp4_drop_invariance(row->problem, row->options))
+            (void)snprintf(row->config + used, sizeof row->config - used, "%sinvariant=0",
+                           used ? " " : "");
+    }
 }

@@ -5,7 +5,9 @@
 #include <stdint.h>
 #include <string.h>
 
-enum { TEXT_BYTES = 2048 };
+#include "support/line.h"
+
+enum { TEXT_BYTES = 2048, UNWRAPPED_BYTES = 36 };
 
 #define FORMAT_TEXT(text, format)                                                                  \
     do {                                                                                           \
@@ -18,17 +20,18 @@ enum { TEXT_BYTES = 2048 };
 static const char style[] =
     ":root{color-scheme:light dark;--rule:#d0d7de;--tint:#f6f8fa;--bad:#b3261e}\n"
     "@media(prefers-color-scheme:dark){:root{--rule:#3d444d;--tint:#1c2128;--bad:#ff8a80}}\n"
-    "body{font:15px/1.5 system-ui,sans-serif;max-width:70rem;margin:2rem auto;padding:0 1rem;"
+    "body{font:15px/1.5 system-ui,sans-serif;max-width:80rem;margin:2rem auto;padding:0 1rem;"
     "overflow-wrap:break-word}\n"
-    "h2{border-bottom:2px solid var(--rule);margin-top:3rem}\n"
+    "h2{border-bottom:2px solid var(--rule);margin-top:2rem}h3{margin:1.2rem 0 .4rem}\n"
     "img{display:block;max-width:100%;margin:1rem 0;border:1px solid var(--rule)}\n"
     ".table{overflow-x:auto;margin:1rem 0}\n"
     "table{border-collapse:collapse;font-size:14px;font-variant-numeric:tabular-nums}\n"
     "th,td{border-bottom:1px solid var(--rule);padding:.25rem .6rem;text-align:left;"
     "vertical-align:top}\n"
-    "th{background:var(--tint)}\n"
-    ".right{text-align:right}td.right{white-space:nowrap}\n"
-    ".fail{color:var(--bad);font-weight:bold}\n"
+    "p{max-width:60rem}th{background:var(--tint)}\n"
+    ".right{text-align:right}td{white-space:nowrap}td.long{white-space:normal;min-width:16rem}\n"
+    ".fail{color:var(--bad)}\n"
+    "details details{margin-left:1rem}\n"
     "summary{cursor:pointer;font-weight:600;padding:.4rem .6rem;margin:.4rem 0;"
     "background:var(--tint)}\n";
 
@@ -85,22 +88,59 @@ void fp4_page_close(fp4_page *page) {
     put_markup(page, "", "</body>\n</html>\n");
 }
 
+/* As GitHub names a heading's anchor. */
+static void put_anchor(fp4_page *page, const char *text) {
+    for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
+        const char kept[] = {(char)(*at == ' ' ? '-' : tolower(*at)), '\0'};
+        if (isalnum(*at) || strchr(" -_", *at))
+            put_markup(page, kept, kept);
+    }
+}
+
+static const char *markdown_heading(int level) {
+    return &"#### "[4 - level];
+}
+
 void fp4_page_heading(fp4_page *page, int level, const char *format, ...) {
-    static const char *const marks[][3] = {
-        {"# ", "<h1>", "</h1>\n"}, {"## ", "<h2>", "</h2>\n"}, {"### ", "<h3>", "</h3>\n"}};
     char text[TEXT_BYTES];
     FORMAT_TEXT(text, format);
-    put_markup(page, marks[level - 1][0], marks[level - 1][1]);
+    put_markup(page, markdown_heading(level), fp4_linef("<h%d id=\"", level).text);
+    put_anchor(&(fp4_page){.html = page->html}, text);
+    put_markup(page, "", "\">");
     put_text(page, text);
-    put_markup(page, "\n\n", marks[level - 1][2]);
+    put_markup(page, "\n\n", fp4_linef("</h%d>", level).text);
+}
+
+void fp4_page_sentence(fp4_page *page, const char *format, ...) {
+    char text[TEXT_BYTES];
+    FORMAT_TEXT(text, format);
+    put_markup(page, page->in_paragraph ? " " : "", page->in_paragraph ? " " : "<p>");
+    page->in_paragraph = 1;
+    put_text(page, text);
+}
+
+void fp4_page_link(fp4_page *page, const char *heading) {
+    fp4_page markdown = {.markdown = page->markdown}, html = {.html = page->html};
+    put_markup(page, " [", " <a href=\"#");
+    put_text(&markdown, heading);
+    put_markup(page, "](#", "");
+    put_anchor(page, heading);
+    put_markup(page, ")", "\">");
+    put_text(&html, heading);
+    put_markup(page, "", "</a>");
+}
+
+void fp4_page_end_paragraph(fp4_page *page) {
+    if (page->in_paragraph)
+        put_markup(page, "\n\n", "</p>\n");
+    page->in_paragraph = 0;
 }
 
 void fp4_page_paragraph(fp4_page *page, const char *format, ...) {
     char text[TEXT_BYTES];
     FORMAT_TEXT(text, format);
-    put_markup(page, "", "<p>");
-    put_text(page, text);
-    put_markup(page, "\n\n", "</p>\n");
+    fp4_page_sentence(page, "%s", text);
+    fp4_page_end_paragraph(page);
 }
 
 static void put_base64(FILE *to, const char *bytes, size_t count) {
@@ -126,10 +166,10 @@ void fp4_page_picture(fp4_page *page, const char *description, const char *file,
     put_markup(page, ")\n\n", "\">\n");
 }
 
-void fp4_page_fold(fp4_page *page, int is_open, const char *format, ...) {
+void fp4_page_fold(fp4_page *page, int level, const char *format, ...) {
     char text[TEXT_BYTES];
     FORMAT_TEXT(text, format);
-    put_markup(page, "#### ", is_open ? "<details open>\n<summary>" : "<details>\n<summary>");
+    put_markup(page, markdown_heading(level), "<details>\n<summary>");
     put_text(page, text);
     put_markup(page, "\n\n", "</summary>\n");
 }
@@ -169,14 +209,14 @@ static void put_cell(fp4_page *page, const char *text, int is_strong) {
     start_body(page);
     if (page->column == 0)
         put_markup(page, "|", "<tr>");
-    put_markup(page, " ", is_right(page, page->column) ? "<td class=\"right\">" : "<td>");
+    const char *left = strlen(text) > UNWRAPPED_BYTES ? "<td class=\"long\">" : "<td>";
+    put_markup(page, " ", is_right(page, page->column) ? "<td class=\"right\">" : left);
     int is_failure = strncmp(text, "FAIL", 4) == 0;
-    is_strong = (is_strong || is_failure) && *text;
-    if (is_strong)
-        put_markup(page, "**", is_failure ? "<b class=\"fail\">" : "<b>");
+    if (is_strong || is_failure)
+        put_markup(page, is_strong ? "**" : "", is_strong ? "<b>" : "<span class=\"fail\">");
     put_text(page, text);
-    if (is_strong)
-        put_markup(page, "**", "</b>");
+    if (is_strong || is_failure)
+        put_markup(page, is_strong ? "**" : "", is_strong ? "</b>" : "</span>");
     put_markup(page, " |", "</td>");
     if (++page->column == page->columns) {
         page->column = 0;
@@ -197,5 +237,5 @@ void fp4_page_strong_cell(fp4_page *page, const char *text) {
 void fp4_page_end_table(fp4_page *page) {
     start_body(page);
     put_markup(page, "\n", "</table></div>\n");
-    *page = (fp4_page){.markdown = page->markdown, .html = page->html};
+    page->columns = page->column = page->in_body = 0;
 }

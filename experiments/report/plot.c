@@ -4,17 +4,20 @@
 #include <string.h>
 #include <strings.h>
 
-#include "experiments/files/output.h"
 #include "experiments/report/fields.h"
 #include "experiments/report/gnuplot.h"
 #include "experiments/report/points.h"
+#include "experiments/report/standing.h"
+#include "support/output.h"
 
 enum { MAX_OWN_TICS = 12, LABEL_CHARACTERS = 40 };
+#define USUAL_INCHES 4.8
 #define WIDE_RANGE 12 /* from this ratio of its ends, an axis is logarithmic */
 
 typedef struct drawing {
     const fp4_plot *plot;
     const char *kind; /* pdf, svg or png */
+    const char *data_file, *script_file;
     fp4_pool pool;
     fp4_points points;
     fp4_outputs outputs;
@@ -60,6 +63,42 @@ static void put_data(const drawing *job, FILE *to) {
     }
 }
 
+static int is_rough(const fp4_points *points, int series) {
+    for (int64_t i = 0; i < points->count; i++)
+        if (points->items[i].series == series && fp4_row_is_rough(points->items[i].row))
+            return 1;
+    return 0;
+}
+
+/* Under the figure, broken at spaces into lines that fit it. */
+static void put_note(const drawing *job, double inches, FILE *to) {
+    fp4_line note = job->points.left_out;
+    double error = NAN;
+    int any_rough = 0, any_varies = 0, lines = 0;
+    for (int64_t i = 0; i < job->points.count; i++) {
+        const fp4_row *row = job->points.items[i].row;
+        if (fp4_row_is_rough(row)) {
+            any_rough = 1;
+            any_varies |= fp4_row_varies(row);
+            error = fmax(error, row->error);
+        }
+    }
+    if (any_rough)
+        fp4_list_add(&note, ". ",
+                     fp4_linef(FP4_ROUGH_MARK " Less accurate: %s%s", fp4_error_phrase(error).text,
+                               any_varies ? ", not repeatable" : "")
+                         .text);
+    char *line = note.text;
+    for (size_t room = (size_t)(17 * inches); *line; lines++) {
+        char *space = strlen(line) > room ? memrchr(line, ' ', room) : NULL;
+        if (space)
+            *space = '\n';
+        line = space ? space + 1 : line + strlen(line);
+    }
+    fp4_gnuplot_text(to, "note", note.text);
+    fp4_gnuplot_number(to, "note_lines", lines);
+}
+
 static void put_series_names(const drawing *job, FILE *to) {
     const fp4_points *points = &job->points;
     const char *column = job->plot->series ? shown_column(points, job->plot->series) : NULL;
@@ -72,9 +111,10 @@ static void put_series_names(const drawing *job, FILE *to) {
         fp4_field field;
         if (column && fp4_field_get(point->row, column, &field)) {
             int is_number = !isnan(field.number);
-            (void)snprintf(name, sizeof name, "%.100s%s%s",
+            (void)snprintf(name, sizeof name, "%.100s%s%s%s",
                            is_number ? fp4_field_label(column) : "", is_number ? " = " : "",
-                           *field.text ? field.text : "(none)");
+                           *field.text ? field.text : "(none)",
+                           is_rough(points, point->series) ? FP4_ROUGH_MARK : "");
         }
         (void)snprintf(variable, sizeof variable, "names[%d]", point->series + 1);
         fp4_gnuplot_text(to, variable, name);
@@ -83,18 +123,24 @@ static void put_series_names(const drawing *job, FILE *to) {
 
 /* What all the points have in common. */
 static void put_heading(const drawing *job, FILE *to) {
-    static const char *const parts[][2] = {{"problem", ""},   {"step", ""},
-                                           {"shape", ""},     {"device", ""},
-                                           {"data", " data"}, {"protocol", " protocol"}};
+    /* A column, and the text before and after its value. N and K stand in for a shape that varies.
+     */
+    static const char *const parts[][3] = {
+        {"problem", ", ", ""},   {"step", ", ", ""},
+        {"shape", ", ", ""},     {"n", ", N = ", ""},
+        {"k", ", K = ", ""},     {"device", "\n", ""},
+        {"data", ", ", " data"}, {"protocol", ", ", " protocol"}};
+    int has_shape = all_share(&job->points, "shape");
     char heading[FP4_COUNT(parts) * 128] = "";
     for (int i = 0; i < FP4_COUNT(parts); i++) {
         fp4_field field;
         fp4_field_get(job->points.items[0].row, parts[i][0], &field);
         size_t used = strlen(heading);
-        const char *separator = strcmp(parts[i][0], "device") == 0 ? "\n" : ", ";
-        if (*field.text && all_share(&job->points, parts[i][0]))
-            (void)snprintf(heading + used, sizeof heading - used, "%s%.100s%s",
-                           used ? separator : "", field.text, parts[i][1]);
+        const char *before = parts[i][1] + (used ? 0 : strspn(parts[i][1], ", \n"));
+        int is_said = has_shape && strchr(before, '=');
+        if (*field.text && !is_said && all_share(&job->points, parts[i][0]))
+            (void)snprintf(heading + used, sizeof heading - used, "%s%.100s%s", before, field.text,
+                           parts[i][2]);
     }
     fp4_gnuplot_text(to, "heading", job->plot->title ? job->plot->title : heading);
 }
@@ -152,8 +198,14 @@ static fp4_status put_script(const drawing *job, FILE *to, fp4_error *error) {
     }
     fp4_gnuplot_text(to, "kind", job->kind);
     put_heading(job, to);
-    fp4_gnuplot_text(to, "x_label", fp4_field_label(job->plot->x));
-    fp4_gnuplot_text(to, "y_label", fp4_field_label(job->plot->y));
+    fp4_gnuplot_text(to, "x_label",
+                     job->plot->x_label ? job->plot->x_label : fp4_field_label(job->plot->x));
+    fp4_gnuplot_text(to, "y_label",
+                     job->plot->y_label ? job->plot->y_label : fp4_field_label(job->plot->y));
+    double width = job->plot->width > 0 ? job->plot->width : USUAL_INCHES;
+    fp4_gnuplot_number(to, "width", width);
+    fp4_gnuplot_number(to, "height", job->plot->height);
+    put_note(job, width, to);
     FP4_TRY(points->is_named ? put_axis('x', FP4_SCALE_LINEAR, -0.3, x_high + 0.3, to, error)
                              : put_axis('x', job->plot->x_scale, x_low, x_high, to, error));
     FP4_TRY(put_axis('y', job->plot->y_scale, y_low, y_high, to, error));
@@ -167,22 +219,17 @@ static fp4_status put_script(const drawing *job, FILE *to, fp4_error *error) {
 
 /* A name that starts with ./ is a file to gnuplot, whatever follows. */
 static fp4_status put_companions(drawing *job, fp4_error *error) {
-    const char *file = job->plot->file, *slash = strrchr(file, '/');
-    const char *base = slash ? slash + 1 : file, *dot = strrchr(base, '.');
-    const char *names[] = {
-        fp4_pool_format(&job->pool, error, "%.*s.dat", (int)(dot - file), file),
-        fp4_pool_format(&job->pool, error, "%.*s.gp", (int)(dot - file), file),
-        fp4_pool_format(&job->pool, error, "./%.*s.dat", (int)(dot - base), base),
-        fp4_pool_format(&job->pool, error, "./%s", base)};
-    if (!names[0] || !names[1] || !names[2] || !names[3])
+    const char *data = fp4_pool_format(&job->pool, error, "./%s", basename(job->data_file));
+    const char *figure = fp4_pool_format(&job->pool, error, "./%s", basename(job->plot->file));
+    if (!data || !figure)
         return FP4_NO_MEMORY;
     FILE *to = NULL;
-    FP4_TRY(fp4_outputs_open(&job->outputs, names[0], &to, error));
+    FP4_TRY(fp4_outputs_open(&job->outputs, job->data_file, &to, error));
     put_data(job, to);
-    FP4_TRY(fp4_outputs_open(&job->outputs, names[1], &to, error));
+    FP4_TRY(fp4_outputs_open(&job->outputs, job->script_file, &to, error));
     (void)fputs("# gnuplot draws the figure again from this script, run in this folder.\n", to);
-    fp4_gnuplot_text(to, "data", names[2]);
-    fp4_gnuplot_text(to, "figure", names[3]);
+    fp4_gnuplot_text(to, "data", data);
+    fp4_gnuplot_text(to, "figure", figure);
     return put_script(job, to, error);
 }
 
@@ -204,15 +251,25 @@ static fp4_status put_picture(drawing *job, fp4_error *error) {
 
 static fp4_status draw(drawing *job, const fp4_rows *rows, fp4_error *error) {
     FP4_TRY(fp4_figure_kind(job->plot->file, &job->kind, error));
+    const char *file = job->plot->file;
+    int stem = (int)(strrchr(file, '.') - file);
+    job->data_file = fp4_pool_format(&job->pool, error, "%.*s.dat", stem, file);
+    job->script_file = fp4_pool_format(&job->pool, error, "%.*s.gp", stem, file);
+    const char *outputs[] = {file, job->data_file, job->script_file};
+    for (int i = 0; i < FP4_COUNT(outputs); i++)
+        FP4_TRY(outputs[i] ? fp4_output_check(outputs[i], job->plot->inputs, error)
+                           : FP4_NO_MEMORY);
     FP4_TRY(fp4_points_find(rows, job->plot, &job->pool, &job->points, error));
     FP4_TRY(put_picture(job, error));
     return put_companions(job, error);
 }
 
-fp4_status fp4_plot_write(const fp4_rows *rows, const fp4_plot *plot, fp4_error *error) {
+fp4_status fp4_plot_write(const fp4_rows *rows, const fp4_plot *plot, fp4_line *left_out,
+                          fp4_error *error) {
     drawing job = {.plot = plot};
     fp4_status status = draw(&job, rows, error);
     status = fp4_outputs_finish(&job.outputs, status, error);
+    *left_out = job.points.left_out;
     fp4_buffer_free(&job.input);
     fp4_buffer_free(&job.picture);
     fp4_pool_free(&job.pool);

@@ -18,12 +18,17 @@ typedef struct fp4_plot {
     const char *where[FP4_PLOT_MAX_CONDITIONS];
     int conditions;
     fp4_axis_scale x_scale, y_scale;
-    const char *title; /* NULL for the problem and the device */
-    const char *file;  /* ends in .pdf, .svg or .png */
+    const char *title;             /* NULL for the problem and the device */
+    const char *x_label, *y_label; /* NULL for the column's own */
+    double width, height;          /* in inches; 0 for the usual */
+    const char *file;              /* ends in .pdf, .svg or .png */
+    const char *const *inputs;     /* which no output may replace, as in protect.h */
 } fp4_plot;
 
 /* Draws from merged rows. The script and its data go beside the figure, as .gp and .dat. Without
- * gnuplot it writes those two and returns FP4_UNSUPPORTED. */
-fp4_status fp4_plot_write(const fp4_rows *rows, const fp4_plot *plot, fp4_error *error);
+ * gnuplot it writes those two and returns FP4_UNSUPPORTED. `left_out` says which rows
+ * that meet the conditions gave no point, or is empty. */
+fp4_status fp4_plot_write(const fp4_rows *rows, const fp4_plot *plot, fp4_line *left_out,
+                          fp4_error *error);
 
 #endif

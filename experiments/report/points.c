@@ -1,6 +1,7 @@
 #include "experiments/report/points.h"
 
 #include <fnmatch.h>
+#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -61,11 +62,16 @@ static fp4_status validate(const fp4_rows *rows, const fp4_plot *plot, fp4_error
     return FP4_OK;
 }
 
+static int meets_all(const fp4_row *row, const fp4_plot *plot) {
+    for (int i = 0; i < plot->conditions; i++)
+        if (!meets(row, plot->where[i]))
+            return 0;
+    return 1;
+}
+
 /* Returns 0 for a row that gives no point. */
 static int make_point(const fp4_row *row, const fp4_plot *plot, fp4_point *point) {
-    int is_wanted = fp4_row_is_timed(row);
-    for (int i = 0; i < plot->conditions && is_wanted; i++)
-        is_wanted = meets(row, plot->where[i]);
+    int is_wanted = fp4_row_counts(row) && meets_all(row, plot);
     fp4_field x, y, series;
     if (!is_wanted || !fp4_field_get(row, plot->x, &x) || !fp4_field_get(row, plot->y, &y) ||
         isnan(y.number) || (plot->series && !fp4_field_get(row, plot->series, &series)))
@@ -77,6 +83,44 @@ static int make_point(const fp4_row *row, const fp4_plot *plot, fp4_point *point
     *point =
         (fp4_point){row, 0, x.number, y.number, fmin(ends[0], ends[1]), fmax(ends[0], ends[1])};
     return 1;
+}
+
+/* Rows of `check` are no part of a plot, so they are not missed. */
+static const char *why_left_out(const fp4_row *row, const fp4_plot *plot) {
+    fp4_point point;
+    if (strcmp(row->protocol, "check") == 0 || !meets_all(row, plot) ||
+        make_point(row, plot, &point))
+        return NULL;
+    if (fp4_row_counts(row))
+        return "lacks a column";
+    if (row->verdict >= FP4_FAIL)
+        return fp4_verdict_name(row->verdict);
+    return row->median_us > 0 ? "absurd time" : "no time";
+}
+
+/* Names each series and reason once. */
+static fp4_line find_left_out(const fp4_rows *rows, const fp4_plot *plot) {
+    enum { MOST_BYTES = 200 };
+    fp4_line list = {""};
+    int64_t count = 0;
+    for (const fp4_row *row = rows->items; row < rows->items + rows->count; row++) {
+        const char *reason = why_left_out(row, plot);
+        if (!reason)
+            continue;
+        fp4_field series;
+        int is_variant = !plot->series || strcasecmp(plot->series, "variant") == 0 ||
+                         !fp4_field_get(row, plot->series, &series);
+        fp4_field_get(row, is_variant ? "step" : plot->series, &series);
+        fp4_line item = is_variant || isnan(series.number)
+                            ? fp4_linef("%.40s (%s)", series.text, reason)
+                            : fp4_linef("%s=%s (%s)", plot->series, series.text, reason);
+        if (!strstr(list.text, item.text) && !strstr(list.text, "…"))
+            fp4_list_add(&list, ", ", strlen(list.text) < MOST_BYTES ? item.text : "…");
+        count++;
+    }
+    return count ? fp4_linef("%" PRId64 " row%s left out: %s", count, count == 1 ? "" : "s",
+                             list.text)
+                 : list;
 }
 
 typedef struct named {
@@ -170,7 +214,8 @@ static fp4_status drop_repeats(fp4_points *points, fp4_error *error) {
         int is_outranked = !*last->row->asked && *point->row->asked;
         fp4_label column;
         if (first_difference(last->row, point->row,
-                             "device,problem,variant,data,protocol,out_type,m,n,k,l", &column) ||
+                             "device,problem,options,variant,data,protocol,out_type,m,n,k,l",
+                             &column) ||
             (!is_outranked && first_difference(last->row, point->row, "config,seed", &column)))
             return refuse_pair(last->row, point->row, column.text, error);
     }
@@ -181,7 +226,7 @@ static fp4_status drop_repeats(fp4_points *points, fp4_error *error) {
 fp4_status fp4_points_find(const fp4_rows *rows, const fp4_plot *plot, fp4_pool *pool,
                            fp4_points *points, fp4_error *error) {
     FP4_TRY(validate(rows, plot, error));
-    *points = (fp4_points){.series = 1};
+    *points = (fp4_points){.series = 1, .left_out = find_left_out(rows, plot)};
     points->items = fp4_pool_alloc(pool, rows->count, sizeof(fp4_point), error);
     if (!points->items)
         return FP4_NO_MEMORY;
@@ -189,8 +234,9 @@ fp4_status fp4_points_find(const fp4_rows *rows, const fp4_plot *plot, fp4_pool 
         if (make_point(&rows->items[i], plot, &points->items[points->count]))
             points->is_named |= isnan(points->items[points->count++].x) != 0;
     if (points->count == 0)
-        return fp4_fail(error, FP4_INVALID, "no timed row %shas a number for '%s'",
-                        plot->conditions ? "meets the conditions and " : "", plot->y);
+        return fp4_fail(error, FP4_INVALID, "no timed row %shas a number for '%s'%s%s",
+                        plot->conditions ? "meets the conditions and " : "", plot->y,
+                        *points->left_out.text ? "; " : "", points->left_out.text);
     int names = 0;
     if (points->is_named)
         FP4_TRY(number_values(points, plot->x, 1, &names, error));

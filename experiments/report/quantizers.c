@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "experiments/files/names.h"
-#include "experiments/files/pool.h"
+#include "experiments/tensors/names.h"
+#include "support/pool.h"
 
 static void put_times(const fp4_quantizer_results *results, fp4_page *page) {
     static const char *const names[] = {"operation", "tensor scale", "layout",    "shape",  "µs",
@@ -51,8 +51,8 @@ void fp4_quantizers_table(const fp4_quantizer_results *results, fp4_page *page) 
                                row->layout, row->failures, row->cases, row->note);
     fp4_page_paragraph(
         page, "%s (%s%s%s, commit %s): %" PRIu64 " of %" PRIu64 " cases have the reference's bits.",
-        results->device, results->driver, *results->driver ? ", " : "", results->compiler,
-        results->commit, cases - failures, cases);
+        results->machine.device, results->machine.driver, *results->machine.driver ? ", " : "",
+        results->machine.compiler, results->machine.commit, cases - failures, cases);
 }
 
 static int is_results_file(const struct dirent *entry) {

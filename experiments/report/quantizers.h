@@ -2,8 +2,8 @@
 #ifndef FP4_EXPERIMENTS_REPORT_QUANTIZERS_H
 #define FP4_EXPERIMENTS_REPORT_QUANTIZERS_H
 
-#include "experiments/quantizers/quantizers.h"
 #include "experiments/report/page.h"
+#include "experiments/studies/quantizers/quantizers.h"
 
 /* The times, the count of cases, and each row's first failure. */
 void fp4_quantizers_table(const fp4_quantizer_results *results, fp4_page *page);

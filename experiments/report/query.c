@@ -1,6 +1,7 @@
 #include "experiments/report/query.h"
 
 #include <fnmatch.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,11 +22,24 @@ static int matches_steps(const char *globs, const fp4_row *row) {
     return 0;
 }
 
+static int is_listed(const char *list, const char *text) {
+    for (fp4_label item; fp4_list_next(&list, &item);)
+        if (strcasecmp(item.text, text) == 0)
+            return 1;
+    return 0;
+}
+
+static int matches_shape(const fp4_query *query, fp4_shape shape) {
+    return (!query->tokens || is_listed(query->tokens, fp4_linef("%" PRId64, shape.m).text)) &&
+           (!query->layers ||
+            is_listed(query->layers, strchr(fp4_name_shape(shape).text, 'x') + 1));
+}
+
 static int matches_query(const fp4_query *query, const fp4_row *row) {
     return matches(query->data, row->data) && matches(query->protocol, row->protocol) &&
            matches(query->problem, row->problem) && matches(query->device, row->device) &&
-           matches(query->out_type, row->out_type) &&
-           matches(query->target, fp4_row_target(row).text) &&
+           matches(query->out_type, row->out_type) && matches(query->options, row->options) &&
+           matches(query->target, fp4_row_target(row).text) && matches_shape(query, row->shape) &&
            (!query->steps || matches_steps(query->steps, row));
 }
 
@@ -34,7 +48,7 @@ typedef struct suite_shapes {
     struct {
         const char *suite;
         fp4_shape shape;
-    } items[256];
+    } items[1024];
     int count;
 } suite_shapes;
 
@@ -163,7 +177,7 @@ static int index_of(const fp4_values *values, const char *text) {
 }
 
 void fp4_selection_values(const fp4_selection *selection, const char *column, fp4_values *values) {
-    const fp4_column *found = fp4_column_find(column);
+    const fp4_column *found = fp4_column_find(fp4_columns, column);
     values->count = values->has_more = 0;
     for (int64_t i = 0; i < selection->count; i++) {
         char cell[FP4_CELL_BYTES];
@@ -177,10 +191,10 @@ void fp4_selection_values(const fp4_selection *selection, const char *column, fp
     }
 }
 
-fp4_phrase fp4_selection_list(const fp4_selection *selection, const char *column) {
+fp4_line fp4_selection_list(const fp4_selection *selection, const char *column) {
     fp4_values values;
     fp4_selection_values(selection, column, &values);
-    fp4_phrase phrase = {""};
+    fp4_line phrase = {""};
     for (int i = 0; i < values.count; i++) {
         size_t used = strlen(phrase.text), room = sizeof phrase.text - used;
         int is_full = room < sizeof(fp4_label) + sizeof ", , ...";

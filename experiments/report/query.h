@@ -2,17 +2,19 @@
 #ifndef FP4_EXPERIMENTS_REPORT_QUERY_H
 #define FP4_EXPERIMENTS_REPORT_QUERY_H
 
-#include "experiments/files/pool.h"
 #include "experiments/report/merge.h"
+#include "support/pool.h"
 
 /* The suite of the shapes that are in no built-in one. */
 #define FP4_OTHER_SHAPES "other"
 
 /* Letter case does not matter, and NULL matches every row. */
 typedef struct fp4_query {
-    const char *device, *target, *problem, *data, *protocol, *out_type;
+    const char *device, *target, *problem, *data, *protocol, *out_type, *options;
     const char *steps;  /* globs for the last part of a variant's name, separated by commas */
     const char *suites; /* names separated by commas */
+    const char *tokens; /* values of M, separated by commas */
+    const char *layers; /* NxK or NxKxL, separated by commas */
     int best;           /* show each shape's fastest configuration, even beside the default */
 } fp4_query;
 
@@ -40,10 +42,6 @@ typedef struct fp4_values {
 void fp4_selection_values(const fp4_selection *selection, const char *column, fp4_values *values);
 
 /* Those values that are not empty, as "a, b, c". */
-typedef struct fp4_phrase {
-    char text[400];
-} fp4_phrase;
-
-fp4_phrase fp4_selection_list(const fp4_selection *selection, const char *column);
+fp4_line fp4_selection_list(const fp4_selection *selection, const char *column);
 
 #endif

@@ -4,12 +4,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "experiments/files/output.h"
 #include "experiments/report/accuracy.h"
 #include "experiments/report/marker.h"
 #include "experiments/report/plain_table.h"
 #include "experiments/report/quantizers.h"
-#include "reference/text/text.h"
+#include "experiments/report/study.h"
+#include "support/output.h"
+#include "support/protect.h"
+#include "support/text.h"
 
 #define OPENING "<!-- fp4lab:"
 #define CLOSING "-->"
@@ -21,7 +23,7 @@ typedef struct refresh {
     fp4_pool pool;
     fp4_outputs outputs;
     fp4_buffer page; /* its new text */
-    int is_changed;
+    int is_changed, has_defined_floor;
     const char *next; /* line of the old text */
     int64_t line;     /* the number of the last line taken */
     fp4_refresh_outcome outcome;
@@ -49,6 +51,8 @@ static int is_signed(const char *file, const char *signature) {
 static fp4_status draw(refresh *job, fp4_buffer *script, const char *file, fp4_error *error) {
     fp4_buffer svg = {0};
     FILE *to = NULL;
+    FP4_TRY(fp4_protect_inputs(file, (const char *[]){job->path, NULL}, error));
+    FP4_TRY(fp4_output_check(file, job->outputs.inputs, error));
     fp4_status status = fp4_gnuplot_run(script, &svg, error);
     if (status == FP4_OK)
         status = fp4_outputs_open(&job->outputs, file, &to, error);
@@ -59,24 +63,30 @@ static fp4_status draw(refresh *job, fp4_buffer *script, const char *file, fp4_e
     return status == FP4_UNSUPPORTED ? FP4_OK : status;
 }
 
-static const char *beside_page(refresh *job, const char *name, fp4_error *error) {
-    const char *slash = strrchr(job->path, '/');
-    return fp4_pool_format(&job->pool, error, "%.*s%s", slash ? (int)(slash + 1 - job->path) : 0,
-                           job->path, name);
+static fp4_status read_study(refresh *job, const fp4_marker *marker, fp4_study *study,
+                             fp4_error *error) {
+    const char *csv = fp4_beside_page(job->path, marker->csv, &job->pool, error);
+    return csv ? fp4_study_read(csv, study, error) : FP4_NO_MEMORY;
 }
 
 /* Links to the picture, and gives the script that draws it. */
 static fp4_status link_figure(refresh *job, const fp4_marker *marker, fp4_page *page,
                               fp4_buffer *script, fp4_error *error) {
+    if (marker->is_study) {
+        fp4_study study;
+        FP4_TRY(read_study(job, marker, &study, error));
+        fp4_page_picture(page, study.heading, marker->file, NULL, 0);
+        return fp4_study_script(&study, script, error);
+    }
     if (marker->csv) {
         fp4_accuracy accuracy;
-        const char *csv = beside_page(job, marker->csv, error);
+        const char *csv = fp4_beside_page(job->path, marker->csv, &job->pool, error);
         FP4_TRY(csv ? fp4_accuracy_read(csv, &accuracy, error) : FP4_NO_MEMORY);
         fp4_page_picture(page, FP4_ACCURACY_DESCRIPTION, marker->file, NULL, 0);
         return fp4_accuracy_script(&accuracy, script, error);
     }
     fp4_grid grid;
-    FP4_TRY(fp4_grid_create(&marker->selection, FP4_BY_VARIANT, &job->pool, &grid, error));
+    FP4_TRY(fp4_marker_grid(marker, FP4_BY_VARIANT, &job->pool, &grid, error));
     fp4_page_picture(page, fp4_figure_description(marker->figure, &grid).text, marker->file, NULL,
                      0);
     return fp4_figure_script(marker->figure, &grid, script, error);
@@ -84,7 +94,7 @@ static fp4_status link_figure(refresh *job, const fp4_marker *marker, fp4_page *
 
 static fp4_status put_figure(refresh *job, const fp4_marker *marker, fp4_page *page, int *is_stale,
                              fp4_error *error) {
-    const char *file = beside_page(job, marker->file, error);
+    const char *file = fp4_beside_page(job->path, marker->file, &job->pool, error);
     if (!file)
         return FP4_NO_MEMORY;
     fp4_buffer script = {0};
@@ -98,9 +108,15 @@ static fp4_status put_figure(refresh *job, const fp4_marker *marker, fp4_page *p
 
 static fp4_status put_table(refresh *job, const fp4_marker *marker, fp4_page *page,
                             fp4_error *error) {
+    if (marker->is_study) {
+        fp4_study study;
+        FP4_TRY(read_study(job, marker, &study, error));
+        fp4_study_table(&study, page);
+        return FP4_OK;
+    }
     if (!marker->csv)
         return fp4_marker_table(marker, page, &job->pool, error);
-    const char *path = beside_page(job, marker->csv, error);
+    const char *path = fp4_beside_page(job->path, marker->csv, &job->pool, error);
     if (!path)
         return FP4_NO_MEMORY;
     return strcmp(marker->table, "file") == 0 ? fp4_plain_table(path, page, error)
@@ -144,15 +160,16 @@ static fp4_status put_region(refresh *job, char *words, fp4_error *error) {
     if (strcmp(words, "end") == 0)
         return fp4_fail(error, FP4_INVALID, "the end of a region that was never opened");
     fp4_marker marker;
-    FP4_TRY(fp4_marker_parse(words, &job->all, &job->pool, &marker, error));
+    FP4_TRY(fp4_marker_parse(words, job->path, &job->all, &job->pool, &marker, error));
     FP4_TRY(fp4_buffer_flush(&job->page, error));
     size_t start = job->page.count;
-    fp4_page page = {.markdown = job->page.stream};
+    fp4_page page = {.markdown = job->page.stream, .has_defined_floor = job->has_defined_floor};
     int is_picture_stale = 0;
     (void)fputc('\n', page.markdown);
     FP4_TRY(marker.table ? put_table(job, &marker, &page, error)
                          : put_figure(job, &marker, &page, &is_picture_stale, error));
     FP4_TRY(fp4_buffer_flush(&job->page, error));
+    job->has_defined_floor = page.has_defined_floor;
 
     int64_t opened = job->line;
     const char *old = job->next, *end = old;
@@ -201,11 +218,11 @@ static fp4_status refresh_page(refresh *job, const fp4_rows *rows, fp4_error *er
     return FP4_OK;
 }
 
-fp4_status fp4_regions_refresh(const char *path, const fp4_rows *rows, int only_check,
-                               fp4_refresh_outcome *outcome, fp4_error *error) {
+fp4_status fp4_regions_refresh(const char *path, const fp4_rows *rows, const char *const *inputs,
+                               int only_check, fp4_refresh_outcome *outcome, fp4_error *error) {
     char *text = NULL;
     FP4_TRY(fp4_text_read(path, FP4_MAX_PAGE_BYTES, &text, error));
-    refresh job = {.path = path, .only_check = only_check, .next = text};
+    refresh job = {.path = path, .only_check = only_check, .outputs.inputs = inputs, .next = text};
     fp4_status status = refresh_page(&job, rows, error);
     status = fp4_outputs_finish(&job.outputs, status, error);
     *outcome = job.outcome;

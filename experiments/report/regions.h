@@ -18,9 +18,9 @@ typedef struct fp4_refresh_outcome {
     int lacks_gnuplot;  /* so stale pictures were left */
 } fp4_refresh_outcome;
 
-/* Rewrites a page's regions, and the pictures that they show, from merged rows. With
- * `only_check` it changes nothing, and needs no gnuplot. */
-fp4_status fp4_regions_refresh(const char *path, const fp4_rows *rows, int only_check,
-                               fp4_refresh_outcome *outcome, fp4_error *error);
+/* Rewrites a page's regions, and the pictures that they show, from merged rows, which came from
+ * `inputs` (as in protect.h). With `only_check` it changes nothing, and needs no gnuplot. */
+fp4_status fp4_regions_refresh(const char *path, const fp4_rows *rows, const char *const *inputs,
+                               int only_check, fp4_refresh_outcome *outcome, fp4_error *error);
 
 #endif

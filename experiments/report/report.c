@@ -1,33 +1,36 @@
 #include "experiments/report/report.h"
 
 #include <ctype.h>
-#include <inttypes.h>
 #include <limits.h>
 #include <string.h>
 #include <strings.h>
 
-#include "experiments/files/output.h"
 #include "experiments/report/accuracy.h"
+#include "experiments/report/answer.h"
 #include "experiments/report/figures.h"
+#include "experiments/report/runs.h"
+#include "experiments/report/standing.h"
 #include "experiments/report/tables.h"
+#include "experiments/report/tokens.h"
 #include "experiments/suites/suite.h"
+#include "support/output.h"
+#include "support/protect.h"
 
 enum { MAX_SHAPE_COLUMNS = 10, MAX_PICTURES = 400 };
 
 typedef struct report {
-    const char *folder;
-    const fp4_accuracy *accuracy;
+    const fp4_report_request *asked;
     fp4_pool pool;
     fp4_outputs outputs;
     fp4_page page;
     fp4_report_outcome outcome;
     char (*pictures)[NAME_MAX + 1]; /* the names taken */
-    int is_open;                    /* only a problem's first run is unfolded */
 } report;
 
 static fp4_status open_file(report *out, const char *name, FILE **stream, fp4_error *error) {
-    const char *path = fp4_pool_format(&out->pool, error, "%s/%s", out->folder, name);
-    return path ? fp4_outputs_open(&out->outputs, path, stream, error) : FP4_NO_MEMORY;
+    const char *path = fp4_pool_format(&out->pool, error, "%s/%s", out->asked->folder, name);
+    FP4_TRY(path ? fp4_protect_tensors(path, error) : FP4_NO_MEMORY);
+    return fp4_outputs_open(&out->outputs, path, stream, error);
 }
 
 /* Only letters, digits and hyphens, and a number if another picture has that name. */
@@ -47,46 +50,42 @@ static const char *name_picture(report *out, fp4_figure figure, const fp4_grid *
     for (int i = 0; i < out->outcome.pictures; i++)
         if (strcmp(out->pictures[i], name) == 0)
             (void)snprintf(name, NAME_MAX + 1, "%s-%d.svg", stem, out->outcome.pictures);
-    out->outcome.pictures++;
     return name;
 }
 
-static fp4_status keep_picture(report *out, fp4_figure figure, const fp4_grid *grid,
-                               const fp4_buffer *svg, fp4_error *error) {
-    const char *name = name_picture(out, figure, grid);
+/* Frees `script`, whose making ended with `status`. */
+static fp4_status put_picture(report *out, fp4_status status, fp4_buffer *script, const char *name,
+                              const char *description, fp4_error *error) {
+    fp4_buffer svg = {0};
     FILE *file = NULL;
-    FP4_TRY(open_file(out, name, &file, error));
-    (void)fwrite(svg->bytes, 1, svg->count, file);
-    fp4_page_picture(&out->page, fp4_figure_description(figure, grid).text, name, svg->bytes,
-                     svg->count);
-    return FP4_OK;
+    if (status == FP4_OK)
+        status = fp4_gnuplot_run(script, &svg, error);
+    if (status == FP4_OK)
+        status = open_file(out, name, &file, error);
+    if (status == FP4_OK) {
+        (void)fwrite(svg.bytes, 1, svg.count, file);
+        fp4_page_picture(&out->page, description, name, svg.bytes, svg.count);
+        out->outcome.pictures++;
+    }
+    fp4_buffer_free(script);
+    fp4_buffer_free(&svg);
+    out->outcome.lacks_gnuplot = status == FP4_UNSUPPORTED;
+    return status == FP4_UNSUPPORTED ? FP4_OK : status;
 }
 
 static fp4_status put_figure(report *out, fp4_figure figure, const fp4_grid *grid,
                              fp4_error *error) {
     if (out->outcome.lacks_gnuplot || !fp4_figure_is_possible(figure, grid))
         return FP4_OK;
-    if (out->outcome.pictures == MAX_PICTURES) {
+    if (out->outcome.pictures >= MAX_PICTURES) {
         fp4_page_paragraph(&out->page, "A report has at most %d pictures.", MAX_PICTURES);
         return FP4_OK;
     }
-    fp4_buffer script = {0}, svg = {0};
-    fp4_status status = fp4_figure_script(figure, grid, &script, error);
-    if (status == FP4_OK)
-        status = fp4_gnuplot_run(&script, &svg, error);
-    if (status == FP4_OK)
-        status = keep_picture(out, figure, grid, &svg, error);
-    fp4_buffer_free(&script);
-    fp4_buffer_free(&svg);
-    out->outcome.lacks_gnuplot = status == FP4_UNSUPPORTED;
-    return status == FP4_UNSUPPORTED ? FP4_OK : status;
-}
-
-static int has_time(const fp4_selection *selection) {
-    for (int64_t i = 0; i < selection->count; i++)
-        if (fp4_row_is_timed(selection->rows[i]))
-            return 1;
-    return 0;
+    fp4_progress_show(out->asked->progress, out->outcome.pictures, 0);
+    fp4_buffer script = {0};
+    return put_picture(out, fp4_figure_script(figure, grid, &script, error), &script,
+                       name_picture(out, figure, grid), fp4_figure_description(figure, grid).text,
+                       error);
 }
 
 /* A table for each variant that was timed in more than its default configuration. */
@@ -107,191 +106,197 @@ static fp4_status put_configs(report *out, const fp4_selection *selection, fp4_e
     return FP4_OK;
 }
 
-static fp4_status put_suite(report *out, const fp4_selection *run, const char *suite,
-                            fp4_error *error) {
-    fp4_query query = run->query;
-    query.suites = suite;
-    fp4_selection selection;
-    FP4_TRY(fp4_select(run, &query, &out->pool, &selection, error));
-    if (!has_time(&selection))
-        return FP4_OK;
+static int has_steps(const fp4_grid *grid) {
+    return grid->line_count > 1 && grid->lines[1].role == FP4_ROLE_STEP;
+}
+
+/* The leader beside its rivals. */
+static void put_comparison(report *out, const fp4_grid *grid) {
+    if (fp4_is_token_sweep(&grid->selection) &&
+        !fp4_token_axes_of(&grid->selection).has_more_tokens)
+        fp4_table_tokens(&out->page, grid);
+    else
+        fp4_table_headline(&out->page, grid);
+}
+
+static fp4_figure figure_by_shape(const fp4_grid *grid) {
+    return fp4_is_token_sweep(&grid->selection) ? FP4_FIGURE_TOKENS : FP4_FIGURE_SHAPES;
+}
+
+static fp4_status put_suite(report *out, const fp4_selection *problem, const fp4_row *run,
+                            const char *suite, fp4_error *error) {
     fp4_grid grid;
-    FP4_TRY(fp4_grid_create(&selection, FP4_BY_VARIANT, &out->pool, &grid, error));
-    fp4_page_fold(&out->page, out->is_open, "%s", fp4_grid_conditions(&grid).text);
-    FP4_TRY(put_figure(out, FP4_FIGURE_LADDER, &grid, error));
+    FP4_TRY(fp4_run_grid(problem, run, suite, &out->pool, &grid, error));
+    if (!fp4_has_time(&grid.selection))
+        return FP4_OK;
+    fp4_page_fold(&out->page, 4, "%s", fp4_grid_conditions(&grid).text);
+    if (has_steps(&grid))
+        FP4_TRY(put_figure(out, FP4_FIGURE_LADDER, &grid, error));
     fp4_table_lines(&out->page, &grid, FP4_TABLE_SUMMARY);
-    FP4_TRY(put_figure(out, FP4_FIGURE_SHAPES, &grid, error));
-    if (selection.shape_count <= MAX_SHAPE_COLUMNS)
+    FP4_TRY(put_figure(out, figure_by_shape(&grid), &grid, error));
+    if (grid.selection.shape_count <= MAX_SHAPE_COLUMNS)
         fp4_table_lines(&out->page, &grid, FP4_TABLE_TIMES);
     else
         fp4_table_by_shape(&out->page, &grid);
-    FP4_TRY(put_configs(out, &selection, error));
+    FP4_TRY(put_configs(out, &grid.selection, error));
     fp4_page_end_fold(&out->page);
     return FP4_OK;
 }
 
-/* The rows of one kind of data, protocol and output type. */
-static fp4_status put_run(report *out, const fp4_selection *run, fp4_error *error) {
+static fp4_status put_run(report *out, const fp4_selection *problem, const fp4_row *run,
+                          fp4_error *error) {
     for (const fp4_builtin_suite *suite = fp4_builtin_suites; suite->name; suite++)
-        FP4_TRY(put_suite(out, run, suite->name, error));
-    FP4_TRY(put_suite(out, run, FP4_OTHER_SHAPES, error));
+        FP4_TRY(put_suite(out, problem, run, suite->name, error));
+    FP4_TRY(put_suite(out, problem, run, FP4_OTHER_SHAPES, error));
     fp4_grid grid;
-    FP4_TRY(fp4_grid_create(run, FP4_BY_VARIANT, &out->pool, &grid, error));
-    if (out->outcome.lacks_gnuplot || !fp4_figure_is_possible(FP4_FIGURE_ROOFLINE, &grid))
+    FP4_TRY(fp4_run_grid(problem, run, NULL, &out->pool, &grid, error));
+    if (out->outcome.lacks_gnuplot ||
+        (!has_steps(&grid) && !fp4_figure_is_possible(FP4_FIGURE_ROOFLINE, &grid)))
         return FP4_OK;
-    fp4_page_fold(&out->page, out->is_open, "Roofline: %s", fp4_grid_conditions(&grid).text);
+    fp4_page_fold(&out->page, 4, "%s: %s", has_steps(&grid) ? "Gains and roofline" : "Roofline",
+                  fp4_grid_conditions(&grid).text);
+    if (has_steps(&grid))
+        FP4_TRY(put_figure(out, FP4_FIGURE_TREE, &grid, error));
     FP4_TRY(put_figure(out, FP4_FIGURE_ROOFLINE, &grid, error));
     fp4_page_end_fold(&out->page);
     return FP4_OK;
 }
 
-static int run_order(const fp4_row *a, const fp4_row *b) {
-    int order = fp4_usual_order(a->protocol, b->protocol);
-    order = order ? order : fp4_usual_order(a->data, b->data);
-    return order ? order : strcmp(a->out_type, b->out_type);
-}
-
-/* The first timed row of the run that follows `after`'s, or of the first run, or NULL. */
-static const fp4_row *next_run(const fp4_selection *problem, const fp4_row *after) {
-    const fp4_row *next = NULL;
-    for (int64_t i = 0; i < problem->count; i++) {
-        const fp4_row *row = problem->rows[i];
-        if (fp4_row_is_timed(row) && (!after || run_order(row, after) > 0) &&
-            (!next || run_order(row, next) < 0))
-            next = row;
-    }
-    return next;
-}
-
-static fp4_status select_run(report *out, const fp4_selection *problem, const fp4_row *row,
-                             const char *suite, fp4_selection *run, fp4_error *error) {
-    fp4_query query = problem->query;
-    query.data = row->data;
-    query.protocol = row->protocol;
-    query.out_type = row->out_type;
-    query.suites = suite;
-    return fp4_select(problem, &query, &out->pool, run, error);
-}
-
 static fp4_status put_problem(report *out, const fp4_selection *problem, fp4_error *error) {
-    fp4_page_heading(&out->page, 3, "%s", problem->query.problem);
+    fp4_page_fold(&out->page, 3, "%s", problem->query.problem);
+    for (const fp4_row *run = fp4_next_run(problem, NULL); run;) {
+        fp4_grid grid;
+        FP4_TRY(fp4_main_grid(problem, &run, &out->pool, &grid, error));
+        put_comparison(out, &grid);
+    }
+    fp4_page_fold(&out->page, 4, "Verdicts and failures");
     fp4_table_verdicts(&out->page, problem);
     fp4_table_failures(&out->page, problem);
-    out->is_open = 1;
-    for (const fp4_row *row = next_run(problem, NULL); row; row = next_run(problem, row)) {
-        fp4_selection run;
-        FP4_TRY(select_run(out, problem, row, NULL, &run, error));
-        FP4_TRY(put_run(out, &run, error));
-        out->is_open = 0;
-    }
+    fp4_page_end_fold(&out->page);
+    for (const fp4_row *run = fp4_next_run(problem, NULL); run; run = fp4_next_run(problem, run))
+        FP4_TRY(put_run(out, problem, run, error));
+    fp4_page_end_fold(&out->page);
     return FP4_OK;
 }
 
-/* The contest's shapes if they were timed, and otherwise whatever few shapes were. */
-static fp4_status put_headline(report *out, const fp4_selection *problem, fp4_error *error) {
-    const fp4_row *row = next_run(problem, NULL);
-    if (!row)
-        return FP4_OK;
-    fp4_selection run;
-    FP4_TRY(select_run(out, problem, row, "contest", &run, error));
-    if (!has_time(&run))
-        FP4_TRY(select_run(out, problem, row, NULL, &run, error));
-    if (run.shape_count > MAX_SHAPE_COLUMNS)
-        return FP4_OK;
-    fp4_grid grid;
-    FP4_TRY(fp4_grid_create(&run, FP4_BY_VARIANT, &out->pool, &grid, error));
-    fp4_page_heading(&out->page, 3, "%s on %s", row->problem, row->device);
-    return fp4_table_headline(&out->page, &grid, &out->pool, error);
-}
-
-/* Merged rows keep those of a device and target together, and within them those of a problem. */
-static fp4_selection part_at(const fp4_selection *all, int64_t start, int by_problem) {
-    const fp4_row *first = all->rows[start];
-    fp4_selection part = {.query = {.device = first->device}, .rows = all->rows + start};
-    part.query.problem = by_problem ? first->problem : NULL;
-    for (; start + part.count < all->count; part.count++) {
-        const fp4_row *row = part.rows[part.count];
-        if (strcasecmp(row->device, first->device) != 0 ||
-            strcmp(fp4_row_target(row).text, fp4_row_target(first).text) != 0 ||
-            (by_problem && strcmp(row->problem, first->problem) != 0))
-            break;
-    }
-    return part;
-}
-
-typedef fp4_status (*problem_writer)(report *out, const fp4_selection *problem, fp4_error *error);
-
-static fp4_status for_each_problem(report *out, const fp4_selection *rows, problem_writer write,
-                                   fp4_error *error) {
-    for (int64_t start = 0; start < rows->count;) {
-        fp4_selection part = part_at(rows, start, 1), problem;
+static fp4_status put_device(report *out, const fp4_selection *device, fp4_error *error) {
+    fp4_page_heading(&out->page, 2, "%s", fp4_device_title(device->rows[0]));
+    fp4_table_machine(&out->page, device);
+    for (int64_t start = 0; start < device->count;) {
+        fp4_selection part = fp4_part_at(device, start, FP4_SAME_PROBLEM), problem;
         FP4_TRY(fp4_select(&part, &part.query, &out->pool, &problem, error));
-        FP4_TRY(write(out, &problem, error));
+        FP4_TRY(put_problem(out, &problem, error));
         start += part.count;
     }
     return FP4_OK;
 }
 
-static const char *name_device(const fp4_row *row) {
-    return *row->device ? row->device : "no device";
+static int has_accuracy(const report *out) {
+    return out->asked->accuracy && out->asked->accuracy->count > 0;
 }
 
-static void put_overview(fp4_page *page, const fp4_selection *all) {
-    fp4_page_column(page, FP4_LEFT, "device");
-    fp4_page_column(page, FP4_LEFT, "target");
-    for (int verdict = FP4_EXACT; verdict <= FP4_SKIPPED; verdict++)
-        fp4_page_column(page, FP4_RIGHT, "%s", fp4_verdict_name((fp4_verdict)verdict));
-    fp4_page_column(page, FP4_LEFT, "timed");
-    for (int64_t start = 0; start < all->count;) {
-        fp4_selection part = part_at(all, start, 0);
-        int64_t tally[FP4_SKIPPED + 1] = {0};
-        for (int64_t i = 0; i < part.count; i++)
-            tally[part.rows[i]->verdict]++;
-        fp4_page_cell(page, "%s", name_device(part.rows[0]));
-        fp4_page_cell(page, "%s", fp4_row_target(part.rows[0]).text);
-        for (int verdict = FP4_EXACT; verdict <= FP4_SKIPPED; verdict++)
-            fp4_page_cell(page, "%" PRId64, tally[verdict]);
-        if (strcasestr(part.rows[0]->device, "-model") && !has_time(&part))
-            fp4_page_cell(page, "no: it ran only on a model of the card");
-        else
-            fp4_page_cell(page, "%s", has_time(&part) ? "yes" : "no");
-        start += part.count;
+static int has_studies(const report *out) {
+    int measures = 0;
+    for (int i = 0; out->asked->studies && i < FP4_STUDY_COUNT; i++)
+        measures += out->asked->studies[i].measures.count;
+    return measures > 0;
+}
+
+static void put_link(report *out, const char *heading) {
+    fp4_page_sentence(&out->page, "·");
+    fp4_page_link(&out->page, heading);
+}
+
+static void put_contents(report *out, const fp4_selection *all) {
+    fp4_page_sentence(&out->page, "Contents:");
+    fp4_page_link(&out->page, "Summary");
+    for (int64_t start = 0; start < all->count;
+         start += fp4_part_at(all, start, FP4_SAME_DEVICE).count)
+        put_link(out, fp4_device_title(all->rows[start]));
+    if (has_studies(out))
+        put_link(out, "Whole models");
+    if (has_accuracy(out))
+        put_link(out, "Accuracy");
+    put_link(out, "Method");
+    fp4_page_end_paragraph(&out->page);
+}
+
+static fp4_status put_answer(report *out, const fp4_selection *device, fp4_error *error) {
+    fp4_grid fullest = {0};
+    FP4_TRY(fp4_answer(&out->page, device, &out->pool, &fullest, error));
+    if (!fullest.lines || out->outcome.pictures > 0)
+        return FP4_OK;
+    int is_ladder = has_steps(&fullest) && !fp4_is_token_sweep(&fullest.selection);
+    return put_figure(out, is_ladder ? FP4_FIGURE_LADDER : figure_by_shape(&fullest), &fullest,
+                      error);
+}
+
+/* The answer for each device, those with times first. The first has a picture of its fullest
+ * comparison. */
+static fp4_status put_summary(report *out, const fp4_selection *all, fp4_error *error) {
+    fp4_page_heading(&out->page, 2, "Summary");
+    if (fp4_has_time(all))
+        fp4_page_paragraph(&out->page,
+                           "auto is this project's choice among its kernels, and peers are other "
+                           "libraries. Times are geomeans over the shapes, and a win is a shape on "
+                           "which nothing is faster. " FP4_ROUGH_MARK
+                           " marks a peer that is less accurate, and " FP4_TUNED_MARK
+                           " a time that is not the default configuration's. " FP4_FLOOR_REMARK);
+    out->page.has_defined_floor = 1;
+    for (int is_timed = 1; is_timed >= 0; is_timed--) {
+        for (int64_t start = 0; start < all->count;) {
+            fp4_selection device = fp4_part_at(all, start, FP4_SAME_DEVICE);
+            if (fp4_has_time(&device) == is_timed)
+                FP4_TRY(put_answer(out, &device, error));
+            start += device.count;
+        }
     }
-    fp4_page_end_table(page);
+    return FP4_OK;
+}
+
+static fp4_status put_studies(report *out, fp4_error *error) {
+    fp4_page_heading(&out->page, 2, "Whole models");
+    for (int i = 0; i < FP4_STUDY_COUNT; i++) {
+        const fp4_study *study = &out->asked->studies[i];
+        if (!study->measures.count)
+            continue;
+        fp4_buffer script = {0};
+        FP4_TRY(put_picture(out, fp4_study_script(study, &script, error), &script,
+                            fp4_linef("model-%s.svg", fp4_study_files[i]).text, study->heading,
+                            error));
+        fp4_page_fold(&out->page, 3, "The table of %s", fp4_study_files[i]);
+        fp4_study_table(study, &out->page);
+        fp4_page_end_fold(&out->page);
+    }
+    return FP4_OK;
 }
 
 static fp4_status put_accuracy(report *out, fp4_error *error) {
-    static const char name[] = "accuracy.svg";
     fp4_page_heading(&out->page, 2, "Accuracy");
-    fp4_buffer script = {0}, svg = {0};
-    FILE *file = NULL;
-    fp4_status status = fp4_accuracy_script(out->accuracy, &script, error);
-    if (status == FP4_OK)
-        status = fp4_gnuplot_run(&script, &svg, error);
-    if (status == FP4_OK)
-        status = open_file(out, name, &file, error);
-    if (status == FP4_OK) {
-        (void)fwrite(svg.bytes, 1, svg.count, file);
-        fp4_page_picture(&out->page, FP4_ACCURACY_DESCRIPTION, name, svg.bytes, svg.count);
-        out->outcome.pictures++;
-    }
-    fp4_buffer_free(&script);
-    fp4_buffer_free(&svg);
-    fp4_accuracy_table(out->accuracy, &out->page);
-    out->outcome.lacks_gnuplot = status == FP4_UNSUPPORTED;
-    return status == FP4_UNSUPPORTED ? FP4_OK : status;
+    fp4_page_fold(&out->page, 3, "The error of quantizing, by recipe");
+    fp4_buffer script = {0};
+    FP4_TRY(put_picture(out, fp4_accuracy_script(out->asked->accuracy, &script, error), &script,
+                        "accuracy.svg", FP4_ACCURACY_DESCRIPTION, error));
+    fp4_accuracy_table(out->asked->accuracy, &out->page);
+    fp4_page_end_fold(&out->page);
+    return FP4_OK;
 }
 
 static void put_method(fp4_page *page) {
     fp4_page_heading(page, 2, "Method");
+    fp4_page_paragraph(
+        page,
+        "Each output is compared with the exact sum, rounded once. The verdict "
+        "is exact if all have its bits; model if they have the bits of the "
+        "kernel's own order of summation, replayed on the CPU; bounded if they "
+        "are within what honest f32 sums give; and otherwise FAIL. A peer that fails with at most "
+        "%d times the error of correct rounding keeps its times, marked " FP4_ROUGH_MARK ".",
+        FP4_ROUGH_ERROR);
     fp4_page_paragraph(page,
-                       "Each output is compared with the exact sum, rounded once. The verdict "
-                       "is exact if all have its bits; model if they have the bits of the "
-                       "kernel's own order of summation, replayed on the CPU; bounded if they "
-                       "are within the proven bound for f32 sums; and otherwise FAIL.");
-    fp4_page_paragraph(page, "A time is the median of its samples. The stream protocol times calls "
-                             "back to back on rotating inputs that do not fit in the cache. The "
-                             "single protocol flushes the cache and times one call.");
+                       "A time is the median of its samples. The stream protocol times calls "
+                       "back to back on rotating inputs that do not fit in the cache. The "
+                       "single protocol flushes the cache and times one call. The chained protocol "
+                       "is stream with an ordinary kernel before each call, as in a model.");
     fp4_page_paragraph(page, "Peers are other libraries, timed in the same run. A shape's floor is "
                              "the larger of the time of a kernel that only reads the operands, and "
                              "that of the multiplies at the measured rate of the fastest exact "
@@ -304,30 +309,29 @@ static fp4_status put_report(report *out, const fp4_rows *rows, fp4_error *error
     out->pictures = fp4_pool_alloc(&out->pool, MAX_PICTURES, sizeof *out->pictures, error);
     if (!out->pictures)
         return FP4_NO_MEMORY;
-    FP4_TRY(fp4_make_directories(out->folder, error));
+    FP4_TRY(fp4_make_directories(out->asked->folder, error));
     FP4_TRY(open_file(out, "report.md", &out->page.markdown, error));
     FP4_TRY(open_file(out, "report.html", &out->page.html, error));
     fp4_page_open(&out->page, "fp4lab report");
-    fp4_page_heading(&out->page, 2, "Summary");
-    put_overview(&out->page, &all);
-    FP4_TRY(for_each_problem(out, &all, put_headline, error));
+    put_contents(out, &all);
+    FP4_TRY(put_summary(out, &all, error));
     for (int64_t start = 0; start < all.count;) {
-        fp4_selection device = part_at(&all, start, 0);
-        fp4_page_heading(&out->page, 2, "%s", name_device(device.rows[0]));
-        fp4_table_machine(&out->page, &device);
-        FP4_TRY(for_each_problem(out, &device, put_problem, error));
+        fp4_selection device = fp4_part_at(&all, start, FP4_SAME_DEVICE);
+        FP4_TRY(put_device(out, &device, error));
         start += device.count;
     }
-    if (out->accuracy && out->accuracy->count > 0)
+    if (has_studies(out))
+        FP4_TRY(put_studies(out, error));
+    if (has_accuracy(out))
         FP4_TRY(put_accuracy(out, error));
     put_method(&out->page);
     fp4_page_close(&out->page);
     return FP4_OK;
 }
 
-fp4_status fp4_report_write(const fp4_rows *rows, const fp4_accuracy *accuracy, const char *folder,
+fp4_status fp4_report_write(const fp4_rows *rows, const fp4_report_request *asked,
                             fp4_report_outcome *outcome, fp4_error *error) {
-    report out = {.folder = folder, .accuracy = accuracy};
+    report out = {.asked = asked, .outputs.inputs = asked->inputs};
     fp4_status status = put_report(&out, rows, error);
     status = fp4_outputs_finish(&out.outputs, status, error);
     fp4_pool_free(&out.pool);

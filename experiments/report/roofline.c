@@ -2,7 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "experiments/report/figures.h"
+#include "experiments/report/figure_data.h"
 
 enum { MAX_LABELS = 16 };
 #define LABEL_PITCH 0.03 /* of the plot's width */
@@ -21,7 +21,7 @@ typedef struct shape_mark {
 static const fp4_row *counted_row(const fp4_grid *grid, int64_t shape) {
     for (int64_t i = 0; i < grid->line_count; i++) {
         const fp4_row *row = grid->lines[i].rows[shape];
-        if (row && fp4_row_is_timed(row) && row->bytes && row->operations)
+        if (row && fp4_row_counts(row) && row->bytes && row->operations)
             return row;
     }
     return NULL;
@@ -32,7 +32,7 @@ static double intensity_of(const fp4_row *row) {
 }
 
 /* Gives the number of points. */
-static int put_points(const fp4_grid *grid, const fp4_line *line, const char *name, int role,
+static int put_points(const fp4_grid *grid, const fp4_series *line, const char *name, int role,
                       extent *plot, FILE *to) {
     int points = 0;
     for (int64_t s = 0; s < grid->selection.shape_count; s++) {
@@ -44,9 +44,9 @@ static int put_points(const fp4_grid *grid, const fp4_line *line, const char *na
         plot->x_high = fmax(plot->x_high, x);
         plot->y_low = fmin(plot->y_low, y);
         plot->y_high = fmax(plot->y_high, y);
-        if (row->read_floor_us > 0)
+        if (fp4_time_is_plausible(row->read_floor_us))
             plot->bandwidth = fmax(plot->bandwidth, (double)row->bytes / row->read_floor_us / 1e6);
-        if (row->math_floor_us > 0)
+        if (fp4_time_is_plausible(row->math_floor_us))
             plot->rate = fmax(plot->rate, (double)row->operations / row->math_floor_us / 1e6);
         (void)fprintf(to, "%.6g\t%.6g", x, y);
         fp4_gnuplot_cell(to, name, FP4_NAME_CHARACTERS);
@@ -62,7 +62,7 @@ static void end_series(int points, extent *plot, FILE *to) {
 }
 
 /* The steps share one series, since a key of them all could not be told apart. */
-static void put_series(const fp4_grid *grid, const fp4_line *leader, extent *plot, FILE *to) {
+static void put_series(const fp4_grid *grid, extent *plot, FILE *to) {
     (void)fputs("$data << END\n", to);
     int points = 0;
     for (int64_t i = 0; i < grid->line_count; i++)
@@ -70,11 +70,14 @@ static void put_series(const fp4_grid *grid, const fp4_line *leader, extent *plo
             points += put_points(grid, &grid->lines[i], "each variant", FP4_ROLE_STEP, plot, to);
     end_series(points, plot, to);
     for (int64_t i = 0; i < grid->line_count; i++) {
-        const fp4_line *line = &grid->lines[i];
+        const fp4_series *line = &grid->lines[i];
         if (line->role == FP4_ROLE_PEER)
-            end_series(put_points(grid, line, line->name, FP4_ROLE_PEER, plot, to), plot, to);
+            end_series(put_points(grid, line, fp4_series_title(line).text, FP4_ROLE_PEER, plot, to),
+                       plot, to);
     }
-    end_series(put_points(grid, leader, leader->name, FP4_ROLE_AUTO, plot, to), plot, to);
+    end_series(put_points(grid, grid->leader, fp4_series_title(grid->leader).text, FP4_ROLE_AUTO,
+                          plot, to),
+               plot, to);
     end_series(put_points(grid, &grid->floor, "floor", FP4_ROLE_FLOOR, plot, to), plot, to);
     (void)fputs("END\n", to);
 }
@@ -110,15 +113,21 @@ static void put_labels(const fp4_grid *grid, const extent *plot, FILE *to) {
     (void)fputs("END\n", to);
 }
 
-fp4_status fp4_roofline_data(const fp4_grid *grid, FILE *to, fp4_error *error) {
+static fp4_line floor_shares(const fp4_grid *grid) {
+    double least = NAN, most = NAN;
+    for (int64_t s = 0; s < grid->selection.shape_count; s++) {
+        least = fmin(least, grid->floor.times[s] / grid->leader->times[s]);
+        most = fmax(most, grid->floor.times[s] / grid->leader->times[s]);
+    }
+    if (isnan(least))
+        return fp4_linef("speed against arithmetic intensity");
+    return fp4_linef("%s runs at %s to %s of the floor's speed", grid->leader->name,
+                     fp4_percent_label(least).text, fp4_percent_label(most).text);
+}
+
+void fp4_roofline_data(const fp4_grid *grid, fp4_figure_text *text, FILE *to) {
     extent plot = {NAN, NAN, NAN, NAN, NAN, NAN, 0};
-    fp4_pool pool = {0};
-    fp4_line leader;
-    fp4_status status = fp4_grid_leader(grid, &pool, &leader, error);
-    if (status == FP4_OK)
-        put_series(grid, &leader, &plot, to);
-    fp4_pool_free(&pool);
-    FP4_TRY(status);
+    put_series(grid, &plot, to);
 
     /* The ridge, where the two limits meet, stays in the picture. */
     double ridge = plot.rate / plot.bandwidth;
@@ -132,12 +141,14 @@ fp4_status fp4_roofline_data(const fp4_grid *grid, FILE *to, fp4_error *error) {
     fp4_gnuplot_number(to, "bandwidth", plot.bandwidth);
     fp4_gnuplot_number(to, "rate", plot.rate);
     fp4_gnuplot_number(to, "series", plot.series);
-    fp4_phrase roof = {""};
+    text->point = floor_shares(grid);
     if (!isnan(ridge))
-        (void)snprintf(roof.text, sizeof roof.text,
-                       "The line is the best measured: reads at %s GB/s, multiplies at %s TFLOP/s.",
-                       fp4_number_label(1e3 * plot.bandwidth).text,
-                       fp4_number_label(plot.rate).text);
-    fp4_gnuplot_text(to, "roof_label", roof.text);
-    return FP4_OK;
+        fp4_figure_note(
+            text,
+            fp4_linef("The line is the best measured: reads at %s GB/s, multiplies at %s TFLOP/s.",
+                      fp4_number_label(1e3 * plot.bandwidth).text, fp4_number_label(plot.rate).text)
+                .text);
+    fp4_figure_note(text, FP4_FLOOR_REMARK);
+    if (grid->selection.shape_count > MAX_LABELS)
+        fp4_figure_note(text, fp4_linef("Only %d of the shapes are named.", MAX_LABELS).text);
 }

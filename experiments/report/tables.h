@@ -5,16 +5,21 @@
 #include "experiments/report/grid.h"
 #include "experiments/report/page.h"
 
-/* A line for each shape: the leader, the peers and the floor. */
-fp4_status fp4_table_headline(fp4_page *page, const fp4_grid *grid, fp4_pool *pool,
-                              fp4_error *error);
+/* A line for each shape: the leader, its rivals and the floor. */
+void fp4_table_headline(fp4_page *page, const fp4_grid *grid);
+
+/* The same with a group of lines for each N×K, and a column for each M. */
+void fp4_table_tokens(fp4_page *page, const fp4_grid *grid);
+
+/* No table, but a paragraph: who wins, by how much, and under which conditions. */
+void fp4_table_result(fp4_page *page, const fp4_grid *grid);
 
 /* The columns of a table that has a line for each of the grid's, beside its name and geomean. */
 enum {
     FP4_SHOW_IDEA = 1,
     FP4_SHOW_VERDICT = 2,
     FP4_SHOW_SHAPES = 4,
-    FP4_SHOW_GAIN = 8,       /* over the step before */
+    FP4_SHOW_GAIN = 8,       /* over the step that it builds on */
     FP4_SHOW_PEERS = 16,     /* speed beside each peer, and share of the floor */
     FP4_SHOW_BY_CONFIG = 32, /* the lines are configurations: speed beside the first */
     FP4_TABLE_LADDER = FP4_SHOW_IDEA | FP4_SHOW_VERDICT | FP4_SHOW_SHAPES | FP4_SHOW_GAIN,
@@ -27,6 +32,18 @@ void fp4_table_lines(fp4_page *page, const fp4_grid *grid, int show);
 
 /* The times with a line for each shape, for when the shapes are too many to be columns. */
 void fp4_table_by_shape(fp4_page *page, const fp4_grid *grid);
+
+/* The parts of those tables. A cell is bold if it competes and its time reads as `least` does. */
+void fp4_table_time(fp4_page *page, const fp4_grid *grid, const fp4_series *line, int64_t shape,
+                    double least);
+
+enum {
+    FP4_SAY_MEAN = 1,
+    FP4_SAY_FLOOR = 2,
+    FP4_SAY_TUNED = 4,
+    FP4_SAY_IDEAS = 8 /* the rivals' */
+};
+void fp4_table_caption(fp4_page *page, const fp4_grid *grid, const char *legend, int says);
 
 /* Each variant's worst verdict on each kind of data. */
 void fp4_table_verdicts(fp4_page *page, const fp4_selection *selection);

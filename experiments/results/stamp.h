@@ -2,7 +2,7 @@
 #ifndef FP4_EXPERIMENTS_RESULTS_STAMP_H
 #define FP4_EXPERIMENTS_RESULTS_STAMP_H
 
-#include "reference/status.h"
+#include "support/status.h"
 
 FP4_BEGIN_C
 

@@ -2,13 +2,14 @@
 #ifndef FP4_EXPERIMENTS_SUITES_SUITE_H
 #define FP4_EXPERIMENTS_SUITES_SUITE_H
 
-#include "kernels/problem.h"
+#include "kernels/instance.h"
 
 #define FP4_MAX_SUITE_SHAPES 16384
 
 typedef struct fp4_suite_item {
     fp4_problem problem;
     fp4_shape shape;
+    char options[FP4_OPTIONS_BYTES]; /* "name=value name=value"; empty for the defaults */
 } fp4_suite_item;
 
 /* Valid tasks, in the order given and without repeats. Plain data; zeroed, it is empty. */
@@ -17,8 +18,8 @@ typedef struct fp4_suite {
     fp4_suite_item items[FP4_MAX_SUITE_SHAPES];
 } fp4_suite;
 
-/* Adds a line such as "nvfp4-dual 17x48x192x2". Without a problem's name, the shape is added for
- * every problem that takes it. */
+/* Adds a line such as "nvfp4-dual 17x48x192x2", which options such as "top=8" may end. Without a
+ * problem's name, the shape is added for every problem that takes it. */
 fp4_status fp4_suite_add_line(fp4_suite *suite, const char *line, fp4_error *error);
 
 /* Adds the built-in suite of that name, or else the file at that path. */
