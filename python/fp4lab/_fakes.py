@@ -56,6 +56,8 @@ FAKES: dict[str, Callable[..., Any]] = {
     "nvfp4_gemm": lambda *given: _nvfp4(given[0], given[2], *given[5:]),
     "nvfp4_dual": lambda *given: _nvfp4(given[0], given[2], *given[8:]),
     "gpumode_nvfp4": lambda *_: None,
+    "linear": lambda x, _packed, _is_nvfp4, n, *_: x.new_empty((*x.shape[:-1], n)),
+    "moe": lambda x, *_: x.new_empty(x.shape),
     "quantize": _quantize,
     "convert_weights": _convert_weights,
 }

@@ -14,7 +14,7 @@ from fp4lab._library import checked
 from fp4lab._quantized import T
 from fp4lab._structs import fp4_extent
 
-Layout = Literal["aiter-weight", "aiter-scales", "blocked", "gpumode-6d"]
+Layout = Literal["aiter-weight", "aiter-scales", "blocked", "gpumode-6d", "8x4"]
 LAYOUTS: tuple[Layout, ...] = get_args(Layout)
 
 _find = checked("fp4_layout_find", c_char_p, POINTER(c_int))
@@ -37,7 +37,7 @@ def _shuffled_shape(layout: str, extent: fp4_extent) -> tuple[int, ...]:
     if layout == "gpumode-6d":
         return (32, 4, -(-extent.rows // 128), 4, -(-extent.cols // 4), extent.batches)
     batches = (extent.batches,) if extent.batches > 1 else ()
-    if layout == "blocked":
+    if layout in ("blocked", "8x4"):
         return (*batches, -1)
     return (*batches, -(-extent.rows // 256) * 256 if layout == "aiter-scales" else extent.rows, -1)
 

@@ -2,9 +2,17 @@
 
 import ctypes
 import os
+import sys
+import threading
+import time
 from collections.abc import Callable
+from concurrent.futures import Future, wait
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+Result = TypeVar("Result")
+
+QUIET_SECONDS = 5  # long work says that it goes on after this time, and at each doubling of it
 
 
 def _find_native() -> Path:
@@ -55,6 +63,29 @@ def checked(name: str, *parameters: Any) -> Callable[..., None]:
             raise _EXCEPTIONS.get(status, RuntimeError)(error.text.decode(errors="replace"))
 
     return call
+
+
+def interruptibly(work: Callable[[], Result]) -> Result:
+    """Runs `work` on a thread of its own, since Python handles no Ctrl-C during a C call.
+
+    Work that is interrupted runs on unheard, so it must hold all the memory that it uses.
+    """
+    outcome: Future[Result] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work())
+        except Exception as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    start, due = time.monotonic(), QUIET_SECONDS
+    while not outcome.done():  # a signal that lands on another thread wakes no wait
+        if (elapsed := time.monotonic() - start) >= due:
+            print(f"fp4lab: still working after {elapsed:.0f} s", file=sys.stderr)
+            due *= 2
+        wait([outcome], timeout=0.1)
+    return outcome.result()
 
 
 VERSION: str = function("fp4_build_version", ctypes.c_char_p)().decode()

@@ -35,6 +35,50 @@ class fp4_product(Structure):
     _fields_ = (("a", fp4_matrix), ("b", fp4_matrix * 2), ("gated", c_int), ("out_type", c_int))
 
 
+class fp4_bands(Structure):
+    _fields_ = (("count", c_int64), ("values", c_void_p), ("ends", c_void_p))
+
+
+class fp4_linear(Structure):
+    _fields_ = (
+        ("a", fp4_floats),
+        ("b", fp4_matrix),
+        ("bands", fp4_bands),
+        ("bias", fp4_floats),
+        ("out_type", c_int),
+        ("a_scale", fp4_tensor_scale),
+    )
+
+
+class fp4_dense(Structure):
+    _fields_ = (("product", POINTER(fp4_product)), ("linear", POINTER(fp4_linear)))
+
+
+class fp4_experts(Structure):
+    _fields_ = (
+        ("matrix", fp4_matrix),
+        ("scales", c_void_p),
+        ("bands", c_int),
+        ("bias", fp4_floats),
+    )
+
+
+class fp4_moe(Structure):
+    _fields_ = (
+        ("x", fp4_floats),
+        ("experts", c_int64),
+        ("top", c_int64),
+        ("ids", c_void_p),
+        ("weights", c_void_p),
+        ("gate_up", fp4_experts),
+        ("down", fp4_experts),
+        ("activation", c_int),
+        ("limit", c_float),
+        ("interleaved", c_int),
+        ("out_type", c_int),
+    )
+
+
 class fp4_extent(Structure):
     _fields_ = (("rows", c_int64), ("cols", c_int64), ("batches", c_int64))
 
@@ -100,6 +144,16 @@ class fp4_product_case(Structure):
         ("floats", fp4_floats * 3),
         ("recipe", c_int),
         ("got", c_void_p),
+    )
+
+
+class fp4_dense_case(Structure):
+    _fields_ = (
+        ("dense", fp4_dense),
+        ("got", c_void_p),
+        ("operands", POINTER(fp4_product_case)),
+        ("on_progress", c_void_p),
+        ("context", c_void_p),
     )
 
 

@@ -4,42 +4,122 @@ They run on the device of their tensors, CPU or GPU, and on its current stream. 
 (python/operators/); the functions here only arrange the arguments.
 """
 
-from ctypes import POINTER, c_char_p, c_int
-from itertools import count, takewhile
-from typing import Literal, NamedTuple
+import math
+from ctypes import POINTER, c_int
+from typing import Any, Literal, NamedTuple
 
 import torch
 from torch import Tensor
 
-from fp4lab._fakes import FAKES
-from fp4lab._library import UnsupportedError, checked, function
-from fp4lab._quantized import Quantized
+from fp4lab._library import checked
+from fp4lab._packed import Packed, pack, unpack
+from fp4lab._quantized import RECIPES, Quantized, Recipe
+from fp4lab._registry import register
+from fp4lab._structs import DIVIDES
 
-__all__ = ["Weights", "convert_weights", "mxfp4_mm", "nvfp4_dual", "nvfp4_gemm", "quantize"]
+__all__ = [
+    "Activations",
+    "Packed",
+    "Weights",
+    "convert_weights",
+    "factor",
+    "linear",
+    "moe",
+    "mxfp4_mm",
+    "nvfp4_dual",
+    "nvfp4_gemm",
+    "pack",
+    "quantize",
+    "unpack",
+]
 
-
-def _register() -> None:
-    try:
-        checked("fp4_torch_register")()
-    except UnsupportedError as error:
-        raise ImportError(str(error)) from None
-    name_at = function("fp4_torch_name", c_char_p, c_int)
-    schema_at = function("fp4_torch_schema", c_char_p, c_int)
-    for index in takewhile(name_at, count()):
-        name = name_at(index).decode()
-        tags = [torch.Tag.pt2_compliant_tag, torch.Tag.needs_exact_strides]
-        if name == "convert_weights":  # it waits for the device
-            tags.append(torch.Tag.cudagraph_unsafe)
-        torch.library.define(f"fp4lab::{name}", schema_at(index).decode(), tags=tags)
-        torch.library.register_fake(f"fp4lab::{name}", FAKES[name])
-
-
-_register()
+register()
+_linear = torch.ops.fp4lab.linear.default
+_moe = torch.ops.fp4lab.moe.default
 _mxfp4_mm = torch.ops.fp4lab.mxfp4_mm.default
 _nvfp4_gemm = torch.ops.fp4lab.nvfp4_gemm.default
 _nvfp4_dual = torch.ops.fp4lab.nvfp4_dual.default
 _quantize = torch.ops.fp4lab.quantize.default
 _ask_form = checked("fp4_torch_reads_plain", c_int, POINTER(c_int))
+# By fp4_activation, with the usual limit.
+_ACTIVATIONS = {"silu": (0, math.inf), "gpt-oss": (1, 7.0), "relu2": (2, math.inf)}
+_DIVIDING = frozenset(name for name in RECIPES if Recipe.named(name).scaling == DIVIDES)
+
+
+def linear(
+    x: Tensor,
+    weights: Packed,
+    bias: Tensor | None = None,
+    invariant: bool = False,
+    *,
+    constant_weights: bool = False,
+) -> Tensor:
+    """x·weightsᵀ + bias in bf16, for the bf16 `x` [..., K], which is not quantized.
+
+    With `invariant`, a token's bits do not depend on the other tokens, or on their number.
+    `constant_weights` promises that no work still on the stream writes the weights or the bias. The
+    kernel then starts to fetch them while that work drains. It changes no bit of the result.
+    """
+    if not isinstance(weights, Packed):
+        raise TypeError(f"weights is a {type(weights).__name__}, not the result of `pack`")
+    data, factors, format, shape, divides, _ = weights
+    if len(shape) != 2:
+        raise ValueError(f"the weights are a stack {list(shape)}, which `moe` takes")
+    y: Tensor = _linear(
+        x, data, format == "nvfp4", shape[0], factors, divides, bias, invariant, constant_weights
+    )
+    return y
+
+
+def moe(
+    x: Tensor,
+    ids: Tensor,
+    routing_weights: Tensor,
+    gate_up: Packed,
+    down: Packed,
+    activation: str = "silu",
+    *,
+    limit: float | None = None,
+    gate_up_bias: Tensor | None = None,
+    down_bias: Tensor | None = None,
+    invariant: bool = True,
+    constant_weights: bool = False,
+) -> Tensor:
+    """The experts of one layer, for the bf16 `x` [..., H] and its routing [..., top].
+
+    `gate_up` is [E, 2I, H], packed with `gate`, or [E, I, H] for "relu2". `down` is [E, H, I].
+    The biases are bf16 [E, rows], in the checkpoint's order. An id that is no expert's adds
+    nothing. `limit` is 7 for "gpt-oss" unless given. The last two are as in `linear`.
+    """
+    if not isinstance(gate_up, Packed) or not isinstance(down, Packed):
+        raise TypeError("gate_up and down must be results of `pack`")
+    if activation not in _ACTIVATIONS:
+        raise ValueError(f"the activation is {activation!r}, not one of {', '.join(_ACTIVATIONS)}")
+    number, usual_limit = _ACTIVATIONS[activation]
+    first, first_factors, format, first_shape, first_divides, gate = gate_up
+    second, second_factors, second_format, shape, divides, second_gate = down
+    if (gate is None) != (activation == "relu2") or second_gate is not None:
+        raise ValueError(
+            "pack gate_up with `gate` unless the activation is relu2, and down without"
+        )
+    if len(shape) != 3 or first_shape != (shape[0], shape[2] * (2 if gate else 1), shape[1]):
+        raise ValueError(
+            f"gate_up is {list(first_shape)} and down is {list(shape)}, but they must be "
+            f"[E, {'2I' if gate else 'I'}, H] and [E, H, I]"
+        )
+    if format != second_format:
+        raise ValueError(f"gate_up is {format}, but down is {second_format}")
+    if first_divides != divides and first_factors is not None and second_factors is not None:
+        raise ValueError("the tensor scales of gate_up and down must all multiply, or all divide")
+    y: Tensor = _moe(
+        x, ids, routing_weights,
+        first, first_factors, gate_up_bias,
+        second, second_factors, down_bias,
+        format == "nvfp4", shape[0], shape[2], first_divides or divides,
+        number, usual_limit if limit is None else limit, gate == "interleaved",
+        invariant, constant_weights,
+    )  # fmt: skip
+    return y
 
 
 class Weights(NamedTuple):
@@ -69,7 +149,8 @@ def convert_weights(data: Tensor, scales: Tensor, *, keep_plain: bool = False) -
     """Converts a checkpoint's plain [N, K/2] or [L, N, K/2] codes and their scales, once.
 
     The result holds MXFP4 weights in the one form that their device reads. `keep_plain` keeps both
-    on Hopper, for twice the memory, which lets a large M take the int8 kernel.
+    on Hopper, for twice the memory. Only the int8 kernel needs that, and `auto` takes it only if
+    your own tuning table says so.
     """
     is_nvfp4 = Quantized(data, scales).format == "nvfp4"
     stays_plain = is_nvfp4 or _reads_plain(data)
@@ -83,25 +164,52 @@ def convert_weights(data: Tensor, scales: Tensor, *, keep_plain: bool = False) -
     return Weights(plain[0], plain[1], None if is_nvfp4 else shuffled[0], shuffled[1])
 
 
+class Activations(NamedTuple):
+    """What `quantize` gives. It unpacks as three values, and also knows `divides`."""
+
+    data: Tensor
+    scales: Tensor
+    tensor_scale: Tensor | None
+
+    @property
+    def divides(self) -> bool:
+        """Whether the tensor scale divides the values, rather than multiplying them."""
+        return isinstance(self, _DividedActivations)
+
+
+class _DividedActivations(Activations):
+    __slots__ = ()
+
+
+def factor(a: Activations | Quantized[Any], b: Activations | Quantized[Any]) -> Tensor:
+    """What the tensor scales of two operands multiply their product by, as an f32 beside `a`."""
+    product = torch.ones((), dtype=torch.float64, device=a.data.device)
+    for operand in (a, b):
+        if operand.tensor_scale is not None:
+            scale = torch.as_tensor(operand.tensor_scale, dtype=torch.float32).reshape(())
+            product = product / scale if operand.divides else product * scale
+    return product.float()
+
+
 def quantize(
     x: Tensor,
     recipe: str = "mx-even",
     layout: Literal["plain", "aiter-scales", "blocked"] = "plain",
     tensor_scale: Tensor | None = None,
-) -> tuple[Tensor, Tensor, Tensor | None]:
+) -> Activations:
     """Codes, scales in `layout`, and the tensor scale of a recipe with two levels, from bf16.
 
     `tensor_scale` is a calibrated one, as an f32 on the device.
     """
     data, scales, derived = _quantize(x, recipe, layout, tensor_scale)
-    return data, scales, tensor_scale if derived.dim() else derived
+    result = _DividedActivations if recipe in _DIVIDING else Activations
+    return result(data, scales, tensor_scale if derived.dim() else derived)
 
 
 def mxfp4_mm(a: Tensor, b: Weights, *, constant_weights: bool = False) -> Tensor:
     """Quantizes the bf16 `a` [..., K] by mx-even, and gives a·bᵀ in bf16.
 
-    `constant_weights` promises that no work still on the stream writes the weights. The kernel then
-    starts to fetch them while that work drains.
+    `constant_weights` is as in `linear`.
     """
     if b.shuffled_data is None and b.shuffled_scales is not None:
         raise ValueError("the weights are NVFP4, not MXFP4")
@@ -123,7 +231,7 @@ def nvfp4_gemm(
 ) -> Tensor:
     """factor · a·bᵀ, for the codes `a` [..., K/2] with their plain scales.
 
-    `factor` is one f32 on the device: the product of the two tensor scales. A stack of weights
+    `factor` is one f32 on the device, as the function of that name gives it. A stack of weights
     takes an `a` of [L, M, K/2].
     """
     data, scales, shuffled, blocked = b

@@ -10,7 +10,10 @@
 enum { MOST_GPUS = 128, MOST_PLANS = 1 << 16 };
 
 typedef struct kept_plan {
-    int64_t key[9];
+    struct {
+        int64_t task[9];
+        int options[FP4_MAX_OPTIONS];
+    } key;
     fp4_operator op;
 } kept_plan;
 
@@ -81,11 +84,14 @@ static void keep(const kept_plan *made) {
         free(copy);
 }
 
-fp4_status fp4_cached_operator(fp4_device *device, const fp4_task *task, int has_plain_weights,
+fp4_status fp4_cached_operator(fp4_device *device, const fp4_instance *instance, unsigned weights,
                                fp4_operator *op, fp4_error *error) {
+    const fp4_task *task = &instance->task;
     fp4_shape shape = task->shape;
-    kept_plan wanted = {.key = {shape.m, shape.n, shape.k, shape.l, task->problem, task->out_type,
-                                task->constant_weights, has_plain_weights, (intptr_t)device}};
+    kept_plan wanted = {.key.task = {shape.m, shape.n, shape.k, shape.l, task->problem,
+                                     task->out_type, task->constant_weights, weights,
+                                     (intptr_t)device}};
+    memcpy(wanted.key.options, instance->options, sizeof wanted.key.options);
     take_lock();
     kept_plan **node = tfind(&wanted, &plans, compare_keys);
     if (node)
@@ -94,7 +100,9 @@ fp4_status fp4_cached_operator(fp4_device *device, const fp4_task *task, int has
     if (node)
         return FP4_OK;
 
-    FP4_TRY(fp4_operator_create(device, task, has_plain_weights, &wanted.op, error));
+    FP4_TRY(weights == FP4_READS_PACKED_B
+                ? fp4_operator_create_for(device, instance, weights, &wanted.op, error)
+                : fp4_operator_create(device, task, weights != 0, &wanted.op, error));
     *op = wanted.op;
     take_lock();
     keep(&wanted);

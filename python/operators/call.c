@@ -5,6 +5,7 @@
 static const fp4_torch_operator *const operators[] = {
     &fp4_torch_mxfp4_mm,      &fp4_torch_nvfp4_gemm, &fp4_torch_nvfp4_dual,
     &fp4_torch_gpumode_nvfp4, &fp4_torch_quantize,   &fp4_torch_convert_weights,
+    &fp4_torch_linear,        &fp4_torch_moe,
 };
 
 static void take_arguments(fp4_call *call, const char *kinds, const fp4_boxed *stack) {
@@ -12,7 +13,7 @@ static void take_arguments(fp4_call *call, const char *kinds, const fp4_boxed *s
         call->arguments[i] = stack[i];
         if (kinds[i] == '?' && stack[i].optional) {
             call->arguments[i] = *stack[i].optional;
-            fp4_torch.delete_optional(stack[i].optional);
+            fp4_shim_delete_optional(stack[i].optional);
         }
         if ((kinds[i] == 'T' || kinds[i] == '?') && call->arguments[i].handle)
             call->owned[call->owned_count++] = call->arguments[i].handle;
@@ -61,12 +62,14 @@ void fp4_call_dispatch(const fp4_torch_operator *op, fp4_boxed *stack) {
     }
     release(&call, op->kinds);
     if (status != FP4_OK) { /* the exception passes through this frame, which owns nothing by now */
-        fp4_fail(&error, status, "fp4lab::%s: %s", op->name, error.text);
+        fp4_fail(&error, status, "fp4lab::%s: %s%s", op->name,
+                 status == FP4_NO_MEMORY ? "out of memory: " : "",
+                 error.text); /* see _registry.py */
         fp4_torch.check(false, op->name, __FILE__, __LINE__, error.text);
     }
 }
 
-/* The rest is what fp4lab/ops.py calls. Past the last operator, these two give NULL. */
+/* The rest is what the Python package calls. Past the last operator, these two give NULL. */
 const char *fp4_torch_name(int index) {
     return index < FP4_COUNT(operators) ? operators[index]->name : NULL;
 }

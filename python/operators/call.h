@@ -5,7 +5,7 @@
 #include "kernels/runtime.h"
 #include "python/operators/shim.h"
 
-enum { FP4_VIEW_RANK = 8, FP4_CALL_ARGUMENTS = 12, FP4_CALL_RESULTS = 3, FP4_CALL_HANDLES = 64 };
+enum { FP4_VIEW_RANK = 8, FP4_CALL_ARGUMENTS = 18, FP4_CALL_RESULTS = 3, FP4_CALL_HANDLES = 64 };
 
 typedef struct fp4_call {
     fp4_boxed arguments[FP4_CALL_ARGUMENTS]; /* an absent tensor's handle is NULL */
@@ -40,7 +40,8 @@ void fp4_call_dispatch(const fp4_torch_operator *op, fp4_boxed *stack);
     const fp4_torch_operator fp4_torch_##NAME = {#NAME, SCHEMA, KINDS, NAME, NAME##_kernel}
 
 extern const fp4_torch_operator fp4_torch_mxfp4_mm, fp4_torch_nvfp4_gemm, fp4_torch_nvfp4_dual,
-    fp4_torch_gpumode_nvfp4, fp4_torch_quantize, fp4_torch_convert_weights;
+    fp4_torch_gpumode_nvfp4, fp4_torch_quantize, fp4_torch_convert_weights, fp4_torch_linear,
+    fp4_torch_moe;
 
 /* For a status of the shim. PyTorch has logged the cause. */
 static inline fp4_status fp4_torch_status(int32_t result, const char *doing, fp4_error *error) {

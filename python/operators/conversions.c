@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "python/operators/view.h"
-#include "reference/sizes.h"
+#include "support/sizes.h"
 #include "variants/operators.h"
 
 static int32_t scale_dtype(fp4_format format) {

@@ -1,31 +1,13 @@
-/* The operators that multiply. */
+/* The operators that multiply FP4 by FP4. */
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "python/operators/cache.h"
-#include "python/operators/view.h"
-#include "reference/sizes.h"
+#include "python/operators/run.h"
+#include "support/sizes.h"
 
 static fp4_status run(fp4_call *call, const fp4_task *task, fp4_args *args, fp4_error *error) {
-    fp4_operator op;
-    FP4_TRY(fp4_cached_operator(call->device, task, args->b[0].data != NULL, &op, error));
-    args->stream = call->stream;
-    if (op.workspace_bytes == 0)
-        return fp4_operator_run(&op, args, error);
-    if (call->device_type == fp4_torch.cpu) {
-        fp4_view workspace;
-        FP4_TRY(fp4_view_new_scratch(call, (fp4_sizes){1, {op.workspace_bytes}}, fp4_torch.uint8,
-                                     &workspace, error));
-        args->workspace = workspace.data;
-        return fp4_operator_run(&op, args, error);
-    }
-    /* From the same allocator as a tensor's, and in the same order of the stream, but sooner. */
-    if (fp4_torch.cuda_caching_allocator_raw_alloc((uint64_t)op.workspace_bytes, &args->workspace))
-        return fp4_fail(error, FP4_NO_MEMORY, "out of memory for a workspace of %" PRId64 " bytes",
-                        op.workspace_bytes);
-    fp4_status status = fp4_operator_run(&op, args, error);
-    (void)fp4_torch.cuda_caching_allocator_raw_delete(args->workspace);
-    return status;
+    return fp4_call_run(call, &(fp4_instance){.task = *task},
+                        args->b[0].data ? FP4_READS_PLAIN_B : 0, args, error);
 }
 
 /* An A of no rows is PyTorch's way of asking for nothing. */
@@ -40,24 +22,12 @@ static fp4_status densify(fp4_call *call, fp4_view *view, const uint8_t **data, 
     return FP4_OK;
 }
 
-static fp4_status in_place(fp4_call *call, const fp4_view *view, const uint8_t **data,
-                           fp4_error *error) {
-    int alignment = fp4_device_alignment(call->device);
-    *data = view->data;
-    if (fp4_view_is_dense(view, alignment))
-        return FP4_OK;
-    return fp4_fail(error, FP4_INVALID,
-                    "%s must be contiguous%s, since weights are never copied; convert_weights "
-                    "makes it so",
-                    view->name, alignment > 1 ? " and aligned to 256 bytes" : "");
-}
-
 static fp4_status take_weights(fp4_call *call, int index, const char *name, int32_t dtype,
                                fp4_sizes sizes, const uint8_t **data, fp4_error *error) {
     fp4_view view;
     FP4_TRY(fp4_view_argument(call, index, name, dtype, &view, error));
     FP4_TRY(fp4_view_expect(&view, &sizes, error));
-    return in_place(call, &view, data, error);
+    return fp4_weights_in_place(call, &view, "convert_weights", data, error);
 }
 
 /* Libraries give shuffled scales various shapes, so only their size counts. */
@@ -71,7 +41,7 @@ static fp4_status take_shuffled_scales(fp4_call *call, int index, const char *na
     FP4_TRY(fp4_view_argument(call, index, name, is_mx ? fp4_torch.e8m0 : fp4_torch.e4m3, &view,
                               error));
     if (fp4_sizes_count(&view.sizes) == bytes)
-        return in_place(call, &view, data, error);
+        return fp4_weights_in_place(call, &view, "convert_weights", data, error);
     char wanted[64];
     (void)snprintf(wanted, sizeof wanted, "%" PRId64 " bytes of the %s layout", bytes,
                    is_mx ? "aiter-scales" : "blocked");

@@ -30,7 +30,7 @@ static const symbol functions[] = {
     AOTI(delete_tensor_object),
     {"torch_string_c_str", (void *)&fp4_torch.string_c_str},
     {"torch_delete_string", (void *)&fp4_torch.delete_string},
-    {"_ZdlPv", (void *)&fp4_torch.delete_optional}, /* operator delete */
+    {"_ZdlPv", (void *)&fp4_torch.operator_delete},
 };
 
 static const symbol gpu_functions[] = {
@@ -45,6 +45,8 @@ static const symbol gpu_functions[] = {
 static const symbol constants[] = {
     {"aoti_torch_device_type_cpu", &fp4_torch.cpu},
     {"aoti_torch_dtype_uint8", &fp4_torch.uint8},
+    {"aoti_torch_dtype_int32", &fp4_torch.i32},
+    {"aoti_torch_dtype_int64", &fp4_torch.i64},
     {"aoti_torch_dtype_bfloat16", &fp4_torch.bf16},
     {"aoti_torch_dtype_float16", &fp4_torch.f16},
     {"aoti_torch_dtype_float32", &fp4_torch.f32},
@@ -80,10 +82,19 @@ fp4_status fp4_shim_load(fp4_error *error) {
         FP4_TRY(find(core, constants[i].name, (void *)&get, error));
         *(int32_t *)constants[i].place = get();
     }
+    (void)find(core, "torch_delete_stable_ivalue", (void *)&fp4_torch.delete_stable_ivalue, NULL);
     void *rocm = loaded("libtorch_hip.so");
     void *gpu = rocm ? rocm : loaded("libtorch_cuda.so");
     fp4_torch.is_rocm = rocm != NULL;
     for (int i = 0; gpu && i < FP4_COUNT(gpu_functions); i++)
         FP4_TRY(find(gpu, gpu_functions[i].name, gpu_functions[i].place, error));
     return FP4_OK;
+}
+
+/* A PyTorch without a function for it made it with C++'s `new`. */
+void fp4_shim_delete_optional(fp4_boxed *optional) {
+    if (fp4_torch.delete_stable_ivalue)
+        (void)fp4_torch.delete_stable_ivalue(optional);
+    else
+        fp4_torch.operator_delete(optional);
 }

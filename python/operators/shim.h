@@ -7,13 +7,15 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "reference/status.h"
+#include "support/status.h"
 
 /* An argument or a result: an integer, or a handle that its receiver owns. */
 typedef union fp4_boxed {
     void *handle;
-    union fp4_boxed *optional; /* NULL, or from C++'s `new` */
+    union fp4_boxed *optional; /* NULL, or for fp4_shim_delete_optional */
     int32_t dtype;
+    int64_t integer;
+    double real;
     bool flag;
     uint64_t bits;
 } fp4_boxed;
@@ -47,7 +49,8 @@ typedef struct fp4_shim {
 
     int32_t (*string_c_str)(void *string, const char **text);
     int32_t (*delete_string)(void *string);
-    void (*delete_optional)(void *optional);
+    int32_t (*delete_stable_ivalue)(fp4_boxed *optional); /* NULL before PyTorch 2.13 */
+    void (*operator_delete)(void *memory);
 
     /* NULL in a PyTorch for the CPU alone. ROCm's keeps these names. */
     int32_t (*create_cuda_guard)(int32_t device_index, void **guard);
@@ -57,8 +60,8 @@ typedef struct fp4_shim {
     int32_t (*cuda_caching_allocator_raw_delete)(void *memory);
 
     int is_rocm;
-    int32_t cpu;                                       /* a device type */
-    int32_t uint8, bf16, f16, f32, e2m1x2, e4m3, e8m0; /* dtypes */
+    int32_t cpu;                                                 /* a device type */
+    int32_t uint8, bf16, f16, f32, e2m1x2, e4m3, e8m0, i32, i64; /* dtypes */
 } fp4_shim;
 
 /* Written once, before any operator is registered. */
@@ -66,5 +69,7 @@ extern fp4_shim fp4_torch;
 
 /* From the libraries that PyTorch has already loaded. */
 fp4_status fp4_shim_load(fp4_error *error);
+
+void fp4_shim_delete_optional(fp4_boxed *optional);
 
 #endif

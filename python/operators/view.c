@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "reference/sizes.h"
+#include "support/sizes.h"
 
 int64_t fp4_sizes_last(const fp4_sizes *sizes) {
     return sizes->rank ? sizes->of[sizes->rank - 1] : 1;
@@ -126,8 +126,7 @@ static fp4_status allocate(fp4_call *call, fp4_sizes sizes, int32_t dtype, void 
     }
     if (fp4_torch.empty_strided(sizes.rank, sizes.of, view->strides, dtype, call->device_type,
                                 call->device_index, tensor))
-        return fp4_fail(error, FP4_NO_MEMORY, "out of memory for a tensor of %s",
-                        describe(&sizes).text);
+        return fp4_fail(error, FP4_NO_MEMORY, "no room for a tensor of %s", describe(&sizes).text);
     (void)fp4_torch.get_data_ptr(*tensor, &view->data); /* a new tensor has its storage */
     return FP4_OK;
 }

@@ -1,6 +1,11 @@
 import functools
+import os
+import signal
 
 import pytest
+
+# A shell starts a background job with Ctrl-C ignored, and some tests send it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @functools.cache
@@ -25,6 +30,10 @@ def why_no_card() -> str | None:
 def pytest_runtest_setup(item: pytest.Item) -> None:
     if item.get_closest_marker("card") and (reason := why_no_card()):
         pytest.skip(reason)
+    if item.get_closest_marker("long") and not os.environ.get("FP4LAB_LONG"):
+        pytest.skip("'make check-long' runs it")
+    if item.get_closest_marker("download") and not os.environ.keys() & {"CI", "FP4LAB_LONG"}:
+        pytest.skip("it downloads a model; CI and 'make check-long' run it")
 
 
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.card)])

@@ -40,3 +40,11 @@ def scattered(tensor):
 def assert_product(c, *operands):
     """A card sums NVFP4 products in f32, which rounds."""
     fp4lab.assert_exact(c, *operands, any_order=not c.is_cpu)
+
+
+def assert_close_to_exact(got, exact, mass):
+    """Rounded to bf16 from `exact` on the CPU. A card sums in f32, which loses some of `mass`."""
+    half_ulp = torch.ldexp(torch.ones_like(exact), exact.frexp().exponent - 9)
+    slack = mass * (2.0**-45 if got.is_cpu else 2.0**-19)
+    assert got.shape == exact.shape
+    assert ((got.cpu().double() - exact).abs() <= half_ulp + 2 * slack).all()

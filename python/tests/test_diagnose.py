@@ -102,3 +102,60 @@ def test_a_result_of_another_shape_or_type_is_refused():
         fp4lab.assert_exact(C[:, 1:], A, B)
     with pytest.raises(ValueError, match="c holds bf16 values, but out_type is f16"):
         fp4lab.assert_exact(C, A, B, out_type="f16")
+
+
+def test_a_result_of_the_transposed_shape_never_passes():
+    for function in (fp4lab.assert_exact, fp4lab.judge, fp4lab.diagnose):
+        with pytest.raises(ValueError, match=r"c is \[48, 24\], but C is \[24, 48\]"):
+            function(C.reshape(48, 24), A, B)
+    fp4lab.assert_exact(C[0], A[:1], B)
+
+
+def test_a_judgement_is_false_for_a_fail_and_gives_the_error():
+    right, wrong = fp4lab.judge(C, A, B), fp4lab.judge(C * 1.02, A, B)
+    assert (bool(right), right.error, bool(wrong)) == (True, 1, False)
+    assert 8 < wrong.error < 16
+
+
+def test_bf16_values_in_a_numpy_array_point_to_out_type():
+    q = fp4lab.quantize(normal(8, 64).float().numpy(), "nv-modelopt")
+    c = fp4lab.gemm(q, q, out_type="bf16")
+    with pytest.raises(AssertionError, match='pass out_type="bf16"'):
+        fp4lab.assert_exact(c, q, q)
+    assert 'out_type="bf16"' in fp4lab.judge(c, q, q).reason
+    fp4lab.assert_exact(c, (q.data, q.scales, np.array([q.tensor_scale])), q, out_type="bf16")
+
+
+def test_a_weight_only_kernel_is_judged_and_diagnosed():
+    b, bias = fp4lab.quantize(normal(48, 256, seed=2), "nv-vllm"), normal(48, seed=3)
+    sums = A.float() @ fp4lab.dequantize(b).T
+    fp4lab.assert_exact((sums + bias).bfloat16(), A, b, recipe="none", bias=bias, any_order=True)
+    assert fp4lab.judge(sums + bias, A, b, recipe="none", bias=bias).verdict == "bounded"
+    assert fp4lab.diagnose(sums.bfloat16(), A, b, recipe="none", bias=bias).cause == "bias"
+    assert fp4lab.diagnose(C, A, B, bias=bias).cause == "bias"
+
+
+def nvfp4(rows, k, seed):
+    return fp4lab.quantize(normal(rows, k, seed=seed), "nv-modelopt")
+
+
+@pytest.mark.parametrize("k", [7168, 28672])
+def test_small_errors_fail_at_a_long_k(k):
+    a, b = nvfp4(16, k, 1), nvfp4(64, k, 2)
+    right = fp4lab.gemm(a, b, out_type="f32")
+    noise = right.std() * normal(16, 64, seed=3).float()
+    assert not fp4lab.judge((right + 0.004 * noise).half(), a, b)
+    assert not fp4lab.judge((right * 1.002).half(), a, b)
+    if k == 7168:
+        assert not fp4lab.judge((right.view(torch.int32) & -8192).view(torch.float32).half(), a, b)
+
+
+@pytest.mark.parametrize("k", [64, 512])
+def test_pytorchs_own_f32_product_and_gate_pass(k):
+    for seed in range(10):
+        a, b, b2 = (nvfp4(32, k, 3 * seed + i) for i in range(3))
+        x, y = (fp4lab.dequantize(a) @ fp4lab.dequantize(each).T for each in (b, b2))
+        assert fp4lab.judge(x.half(), a, b)
+        for gate in (torch.nn.functional.silu(x) * y, x * torch.sigmoid(x) * y):
+            assert fp4lab.judge(gate.half(), a, b, b2)
+            assert fp4lab.judge(gate, a, b, b2)

@@ -16,6 +16,15 @@ def test_the_examples_run_and_print_what_they_say(capsys):
     assert promised and capsys.readouterr().out.splitlines() == promised
 
 
+def test_the_readme_shows_a_real_diagnosis(capsys):
+    page = (ROOT / "README.md").read_text(encoding="utf-8")
+    script, shown = re.search(r"(?ms)^```python\n(.*?)^```\s+^```text\n(.*?)^```", page).groups()
+    exec(compile(script, "README.md", "exec"), {})
+    device, *lines = (line for line in shown.splitlines() if line != "...")
+    printed = capsys.readouterr().out.splitlines()
+    assert printed[0].endswith(device.partition(":")[2]) and set(lines) <= set(printed)
+
+
 def test_the_c_example_is_exact(tmp_path, device):
     program, source = tmp_path / "operators", ROOT / "examples" / "operators.c"
     libraries = [f"-L{NATIVE}", f"-Wl,-rpath,{NATIVE}", "-lfp4lab"]

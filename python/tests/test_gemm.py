@@ -1,3 +1,7 @@
+import signal
+import threading
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
@@ -49,3 +53,65 @@ def test_bad_input_is_named():
         fp4lab.gemm(x, nv.data)
     with pytest.raises(ValueError, match="'volta'"):
         fp4lab.gemm(x, x, model="volta")
+
+
+@pytest.mark.parametrize("kind", [torch.bfloat16, torch.float16, torch.float32])
+def test_the_recipe_none_leaves_a_as_it_is(kind):
+    a, bias = normal(5, 48).to(kind), normal(6, seed=2)
+    plain = fp4lab.quantize(normal(6, 48, seed=1), "nv-torchao")
+    scales = torch.tensor([0.25, 4, 2])
+    b = fp4lab.Quantized(plain.data, plain.scales, scales, divides=True)
+    sums = a.double() @ fp4lab.dequantize(plain).double().T / scales.repeat_interleave(2) + bias
+    assert torch.equal(fp4lab.gemm(a, b, recipe="none", bias=bias, out_type="f32"), sums.float())
+    assert fp4lab.gemm(a[:0], b, recipe="none").shape == (0, 6)
+    assert fp4lab.gemm(a, b, recipe="none").dtype == torch.bfloat16
+    with pytest.raises(ValueError, match="a Quantized as b"):
+        fp4lab.gemm(a, a, recipe="none")
+    with pytest.raises(ValueError, match="vector of N = 6"):
+        fp4lab.gemm(a, b, recipe="none", bias=bias[1:])
+
+
+def test_flush_to_zero_changes_nothing():
+    x = normal(4, 64).float() * 1e-38
+    usual = fp4lab.dequantize(fp4lab.quantize(x))
+    torch.set_flush_denormal(True)
+    try:
+        flushed = fp4lab.dequantize(fp4lab.quantize(x))
+    finally:
+        torch.set_flush_denormal(False)
+    assert usual.any()
+    assert torch.equal(flushed, usual)
+
+
+def test_ctrl_c_does_not_wait_for_the_c_call(monkeypatch):
+    """The stand-in for a long call ends only after the interrupt has been raised."""
+    raised = threading.Event()
+
+    def long_call(*_):
+        assert threading.current_thread() is not threading.main_thread()
+        signal.raise_signal(signal.SIGINT)
+        raised.wait(60)
+
+    monkeypatch.setattr(fp4lab._product, "_gemm", long_call)
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            fp4lab.gemm(normal(2, 64), normal(2, 64))
+    finally:
+        signal.signal(signal.SIGINT, previous)
+        raised.set()
+
+
+def test_long_work_says_that_it_goes_on(monkeypatch):
+    """The stand-in for a long call ends only after something has been said."""
+    said, heard = [], threading.Event()
+
+    def write(text):
+        said.append(text)
+        heard.set()
+
+    monkeypatch.setattr(fp4lab._library, "QUIET_SECONDS", 0)
+    monkeypatch.setattr(fp4lab._product, "_gemm", lambda *_: heard.wait(60))
+    monkeypatch.setattr("sys.stderr", SimpleNamespace(write=write))
+    fp4lab.gemm(normal(2, 64), normal(2, 64))
+    assert said[0].startswith("fp4lab: still working after ")

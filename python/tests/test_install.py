@@ -10,7 +10,7 @@ import pytest
 import torch
 from support import ROOT
 
-from fp4lab._library import NATIVE
+from fp4lab._library import NATIVE, library
 
 pytestmark = pytest.mark.install
 
@@ -58,12 +58,22 @@ def do_the_main_job(programs, folder):
     assert "'exact'" in run(programs / "python", "-c", USE_AN_OPERATOR, with_torch, cwd=folder)
 
 
+def submit_hip(programs, folder):
+    (packages,) = programs.parent.glob("lib/*/site-packages")
+    (packages / "torch.pth").write_text(str(Path(torch.__file__).parents[1]))
+    file = ROOT / "python/tests/submission/specimens/with_hip.py"
+    options = ("--target", "interpreter", "--data", "contest", "--shape", "1x16x128")
+    return run(programs / "python", "-m", "fp4lab.submission", file, *options, cwd=folder)
+
+
 def test_a_wheel_does_the_main_job(programs, tmp_path):
     build = os.path.relpath(NATIVE.parents[1], ROOT)  # as make was given it, so nothing is rebuilt
     run(programs / "pip", "wheel", "--no-deps", ROOT, cwd=tmp_path, FP4LAB_BUILD=build)
     (wheel,) = tmp_path.glob("fp4lab-*-py3-none-linux_*.whl")
     run(programs / "pip", "install", wheel, cwd=tmp_path)
     do_the_main_job(programs, tmp_path)
+    if hasattr(library, "fp4_wave_open_borrower"):
+        assert "the wavefront model" in submit_hip(programs, tmp_path)
 
 
 def test_a_git_url_does_the_main_job_in_a_ci_without_nvcc(programs, tmp_path):
@@ -82,7 +92,7 @@ def test_a_git_url_does_the_main_job_in_a_ci_without_nvcc(programs, tmp_path):
     hidden = {"PATH": path, "CUDA_HOME": str(tmp_path)}
     if not shutil.which("make", path=path):  # a system's own nvcc, beside its other programs
         hidden = {"NVCC": ""}
-    quick = {"CFLAGS": "-O1", "MODEL_CXX": "", "BUILD": "as conda's compilers set it"}
+    quick = {"CFLAGS": "-O0", "MODEL_CXX": "", "BUILD": "as conda's compilers set it"}
     url = f"git+{repository.as_uri()}"
     run(programs / "pip", "install", url, cwd=tmp_path, CI="true", **hidden, **quick)
     shutil.rmtree(repository)

@@ -24,11 +24,12 @@ BUILD = NATIVE.parent.parent
 COMMAND = re.compile(r"(\$ )?((build/)?fp4lab |python -m fp4lab[ .]|cc .* examples/)")
 SYNOPSIS = re.compile(r" \[--| (X|Q|X\|Q|FILE|IN\.npy|EXPECTED)( |$)")
 NEEDS_A_GPU = re.compile(r"/hopper/|fp4lab quantizers")
+SWEEP = re.compile(r"fp4lab (check|bench)\b|fp4lab\.submission \S+\.py")
+NAMES_ITS_SHAPES = re.compile(r" --(shape|a|b|m|only) ")
 # Of files that only the reader's own work makes.
 NOT_RUN = {
-    ("README.md", "--plugin mine.so"),
     ("cdna4.md", "--plugin mine.so"),
-    ("checking.md", "--plugin mine.so"),
+    ("models.md", "smol-nvfp4"),  # a download, which test_smollm2_itself makes
 }
 
 
@@ -54,6 +55,14 @@ def examples(page):
             printed = after[: [text.startswith("$ ") for text in after].index(True)]
             if not is_left_out:
                 yield line.removeprefix("$ "), printed
+
+
+def shortened(command):
+    """Outside 'make check-long', one small shape takes the place of a sweep's suite."""
+    if os.environ.get("FP4LAB_LONG") or NAMES_ITS_SHAPES.search(command):
+        return command
+    command, sweeps = SWEEP.subn(r"\g<0> --shape 3x64x192", command)
+    return re.sub(r" --suite \S+", "", command) if sweeps else command
 
 
 def shell(command, folder):
@@ -111,7 +120,7 @@ def readers_files(tmp_path_factory):
     )
     assert done.returncode == 0, done.stderr
     lines = (folder / "card.csv").read_text(encoding="utf-8").splitlines(keepends=True)
-    split = [line for line in lines if re.search(r"mxfp4-mm/hopper/05_.*,contest,.*,stream,", line)]
+    split = [line for line in lines if re.search(r"mm/hopper/05_.*,outliers,.*,stream,", line)]
     (folder / "configs.csv").write_text("".join([lines[0], *split]), encoding="utf-8")
     return folder
 
@@ -130,7 +139,7 @@ def test_the_examples_are_found():
 def test_the_commands_work_and_print_what_they_say(page, readers_files, tmp_path):
     folder = shutil.copytree(readers_files, tmp_path / "reader", symlinks=True)
     for command, printed in examples(page):
-        done = shell(command, folder)
+        done = shell(command if printed else shortened(command), folder)
         if re.search("names no target|no variant in this build|package 'triton'", done.stderr):
             pytest.skip(done.stderr.strip())
         names_a_fault = any(line.startswith("cause: ") for line in printed)

@@ -14,7 +14,8 @@ import fp4lab
 from fp4lab import ops
 
 SHAPES = [(1, 16, 64), (3, 48, 192), (33, 272, 576), (130, 144, 320)]
-GPU_RECIPES = [r for r in fp4lab.RECIPES if r not in ("mx-aiter", "mx-openai", "mx-ggml")]
+CPU_ONLY = ("mx-aiter", "mx-openai", "mx-ggml", "nv-llmcompressor")
+GPU_RECIPES = [r for r in fp4lab.RECIPES if r not in CPU_ONLY]
 
 
 def weights(device, recipe, *shape, seed=1, **options):
@@ -89,6 +90,30 @@ def test_the_quantizer_has_the_references_bits(device, recipe, layout):
         assert np.array_equal(as_bytes(data), as_bytes(q.data))
         assert np.array_equal(as_bytes(scales), as_bytes(expected))
         assert (None if tensor_scale is None else tensor_scale.item()) == q.tensor_scale
+
+
+@pytest.mark.parametrize("recipe", GPU_RECIPES)
+def test_the_quantizers_result_keeps_its_tensor_scales_direction(device, recipe):
+    x = normal(16, 64, device=device)
+    a, expected = ops.quantize(x, recipe), fp4lab.quantize(x, recipe)
+    assert len(a) == 3 and a.divides == expected.divides
+    for same in (a, a._replace(data=a.data.view(torch.uint8))):
+        assert torch.equal(fp4lab.dequantize(same), fp4lab.dequantize(expected))
+    assert fp4lab.compare(expected, a) and fp4lab.compare(expected, ops.unpack(ops.pack(a)))
+    assert torch.equal(fp4lab.gemm(a, a), fp4lab.gemm(expected, expected))
+    for other in ("nv-modelopt", "nv-vllm") if expected.format == "nvfp4" else ():
+        q, b = weights(device, other, 32, 64)
+        c = ops.nvfp4_gemm(a.data, a.scales, b, ops.factor(a, q))
+        torch.testing.assert_close(c, fp4lab.gemm(expected, q))
+
+
+def test_lack_of_memory_has_pytorchs_own_exception(device):
+    x, (q, b) = normal(1, 64, device=device).expand(1 << 42, 64), weights(device, "mx-even", 16, 64)
+    packed = ops.pack(q)
+    for call in (lambda: ops.linear(x, packed), lambda: ops.quantize(x)):
+        with pytest.raises(torch.OutOfMemoryError, match=r"^fp4lab::\w+: out of memory: [^\n]*$"):
+            call()
+    fp4lab.assert_exact(ops.mxfp4_mm(x[:2], b), x[:2], q)
 
 
 @pytest.mark.parametrize("recipe", ["mx-even", "nv-torchao"])
@@ -178,6 +203,18 @@ def test_calls_leave_the_heap_as_it_was():
             ops.nvfp4_gemm(*ops.quantize(x, "nv-vllm", "plain", one)[:2], b, one)
         used.append(measure().used[0])
     assert used[1] - used[0] < 5000 * 8
+
+
+def test_flush_to_zero_changes_no_result_on_the_cpu():
+    a, (q, b) = (normal(8, 128).float() * 1e-38).bfloat16(), weights("cpu", "mx-even", 528, 128)
+    torch.set_flush_denormal(True)
+    try:
+        c, y = ops.mxfp4_mm(a, b), ops.linear(a, ops.pack(q))
+    finally:
+        torch.set_flush_denormal(False)
+    assert c.any()
+    fp4lab.assert_exact(c, a, q)
+    fp4lab.assert_exact(y, a, q, recipe="none")
 
 
 def test_threads_may_call_at_once(device):

@@ -22,7 +22,8 @@ def test_every_recipe_gives_the_golden_bytes(recipe, kind):
     read = as_bytes if kind == "tensor" else np.asarray
     assert np.array_equal(read(q.data), golden(f"{folder}/{recipe}.data"))
     assert np.array_equal(read(q.scales), golden(f"{folder}/{recipe}.scales"))
-    assert (q.format, q.shape, q.divides) == (f"{recipe[:2]}fp4", x.shape, recipe == "nv-vllm")
+    divides = recipe in ("nv-vllm", "nv-llmcompressor")
+    assert (q.format, q.shape, q.divides) == (f"{recipe[:2]}fp4", x.shape, divides)
     if recipe.startswith("mx") or recipe == "nv-torchao":
         assert q.tensor_scale is None
     else:
@@ -67,6 +68,31 @@ def test_dequantizing_multiplies_code_scale_and_tensor_scale():
     assert torch.equal(fp4lab.dequantize(q, torch.bfloat16), values.bfloat16())
     plain = fp4lab.Quantized(data, as_bytes(q.scales), 2**7, divides=True)
     assert np.array_equal(fp4lab.dequantize(plain, "bf16"), values.bfloat16().float().numpy())
+
+
+@pytest.mark.parametrize("wrap", [np.array, torch.tensor])
+def test_a_tensor_scale_may_be_an_array_of_one(wrap):
+    x, scale = normal(4, 64), wrap([2.0**-7])
+    q = fp4lab.quantize(x, "nv-modelopt", tensor_scale=scale)
+    assert q.tensor_scale == 2**-7
+    assert torch.equal(fp4lab.dequantize((q.data, q.scales, scale)), fp4lab.dequantize(q))
+    assert torch.equal(fp4lab.gemm(q, (q.data, q.scales, scale)), fp4lab.gemm(q, q))
+
+
+def test_gpt_oss_blocks_are_taken_as_they_are():
+    q = fp4lab.quantize(normal(3, 4, 64))
+    blocks = q.data.view(torch.uint8).reshape(3, 4, 2, 16)
+    assert torch.equal(fp4lab.dequantize((blocks, q.scales)), fp4lab.dequantize(q))
+
+
+@pytest.mark.parametrize("scales", [[1, 2, 4], [[1, 2], [4, 8], [16, 32]]])
+def test_a_stack_has_tensor_scales_by_matrix_or_by_band(scales):
+    q, scales = fp4lab.quantize(normal(3, 4, 64), "nv-torchao"), torch.tensor(scales).float()
+    by_row = scales.reshape(3, -1).repeat_interleave(12 // scales.numel(), 1)[..., None]
+    stack = fp4lab.Quantized(q.data, q.scales, scales, divides=True)
+    assert torch.equal(fp4lab.dequantize(stack), fp4lab.dequantize(q) / by_row)
+    with pytest.raises(ValueError, match="one for each matrix"):
+        fp4lab.dequantize((q.data, q.scales, scales[:2]))
 
 
 def test_no_rows_give_no_rows():

@@ -3,9 +3,11 @@ import torch
 import torch._inductor.config
 from support import normal
 from test_gpumode import nvfp4_tuple
+from test_ops_moe import Experts
 
 import fp4lab
 from fp4lab import ops
+from fp4lab._fakes import FAKES
 from fp4lab.gpumode import nvfp4_dual_gemm
 
 
@@ -27,7 +29,17 @@ def samples(device):
     factors = torch.tensor([0.5, 3], device=device)
     *operands, c = nvfp4_tuple(3, 16, 64, 2, 2, device)[0]
     by_operand = as_uint8(*operands[0::3], *operands[1::3], *operands[2::3])
+    packed = ops.pack(fp4lab.quantize(normal(32, 64, device=device), "nv-vllm"))
+    layer = Experts(device, "nv-vllm", "silu", 3, 32, 64)
+    stacks = (*layer.gate_up[:2], None, *layer.down[:2], layer.biases["down_bias"])
     return {
+        "moe": [
+            (x, *layer.route(2, 3, top=2), *stacks, True, 3, 32, True, 0, 7.0, False, True, False)
+        ],
+        "linear": [
+            (x, packed.data, True, 32, packed.factors, True, x[0, 0, :32], False, False),
+            (x[0, :0], packed.data, True, 32, None, False, None, True, True),
+        ],
         "mxfp4_mm": [
             (x, *mx),
             (x[0], mx[0], None, *torch.ops.fp4lab.convert_weights(*mx[:2]), True),
@@ -45,7 +57,7 @@ def samples(device):
     }
 
 
-@pytest.mark.parametrize("name", ops.FAKES)
+@pytest.mark.parametrize("name", FAKES)
 def test_opcheck_passes(device, name):
     assert getattr(torch.ops.fp4lab, name).default.has_kernel_for_dispatch_key("CUDA")
     for arguments in samples(device)[name]:
@@ -58,13 +70,21 @@ class Layers(torch.nn.Module):
         super().__init__()
         self.gate, self.up = (converted(device, "nv-torchao", 128, 64, seed) for seed in (1, 2))
         self.down = converted(device, "nv-torchao", 64, 128)
+        self.down_scale = fp4lab.Quantized(*self.down[:2], 0.25)
         self.last = converted(device, "mx-even", 16, 64)
+        self.first = ops.pack(fp4lab.quantize(normal(64, 64, device=device), "nv-vllm"))
+        self.experts = Experts(device, "mx-even", "gpt-oss", 4, 32, 64)
+        self.bias = normal(64, device=device)
 
     def forward(self, x):
-        data, scales, scale = ops.quantize(x * 2, "nv-torchao-global")
+        x = ops.linear(x * 2, self.first, self.bias, constant_weights=True)
+        routing_weights, ids = x[:, :4].topk(2)
+        x = self.experts(x, ids, routing_weights)
+        data, scales, scale = ops.quantize(x, "nv-torchao-global")
         options = {"out_dtype": torch.bfloat16, "constant_weights": True}
         x = ops.nvfp4_dual(data, scales, self.gate, self.up, scale.expand(2), **options)
-        x = ops.nvfp4_gemm(*ops.quantize(x, "nv-torchao")[:2], self.down, **options)
+        q = ops.quantize(x, "nv-vllm")
+        x = ops.nvfp4_gemm(*q[:2], self.down, ops.factor(q, self.down_scale), **options)
         return -ops.mxfp4_mm(x, self.last, constant_weights=True)
 
 

@@ -11,6 +11,8 @@ import torch
 
 from fp4lab._library import UnsupportedError
 from fp4lab.submission import _without_gpu
+from fp4lab.submission._copies import bytes_at
+from fp4lab.submission._failures import FOR_AMD
 
 
 def _require_fp4() -> None:
@@ -20,17 +22,19 @@ def _require_fp4() -> None:
 
 class Cpu:
     graph_stream = None
+    has_fp4_units = False
 
-    def __init__(self, wraps_casts: bool) -> None:
+    def __init__(self, is_for_amd: bool, wraps_casts: bool) -> None:
         _require_fp4()
-        _without_gpu.install()
+        _without_gpu.install(is_for_amd)
         if find_spec("triton"):
             from fp4lab.submission import _interpreter
 
-            _interpreter.install(wraps_casts)
+            self._amendments = _interpreter.interpreting(wraps_casts)
+            self._amendments.__enter__()
 
     def wrap(self, start: int, size: int) -> torch.Tensor:
-        return torch.frombuffer((ctypes.c_uint8 * size).from_address(start), dtype=torch.uint8)
+        return bytes_at(start, size)
 
     def on(self, stream: int | None) -> contextlib.AbstractContextManager[None]:
         return contextlib.nullcontext()
@@ -40,13 +44,16 @@ class Cpu:
 
 
 class Card:
-    def __init__(self) -> None:
+    def __init__(self, has_hip: bool) -> None:
         _require_fp4()
         if not torch.cuda.is_available():
             raise UnsupportedError(
                 f"PyTorch {torch.__version__} cannot use this GPU; --target interpreter needs none"
             )
+        if has_hip and not torch.version.hip:
+            raise UnsupportedError(FOR_AMD)
         torch.ones(1, device="cuda")  # creates the context
+        self.has_fp4_units = torch.cuda.get_device_capability() >= (9, 5)  # which is gfx950
         # PyTorch's own streams do not synchronise with the default stream, and this one must.
         handle = ctypes.c_void_p()
         cuda: Any = torch.cuda  # whose stubs leave these untyped

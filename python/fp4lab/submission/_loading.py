@@ -1,5 +1,6 @@
 """Importing a submission with the modules that a leaderboard puts beside it."""
 
+import re
 import sys
 from importlib.machinery import SourceFileLoader
 from importlib.util import module_from_spec, spec_from_loader
@@ -53,6 +54,19 @@ def load(file: Path, problem: str) -> ModuleType:
     if not callable(getattr(module, "custom_kernel", None)):
         raise ContractError("it defines no function custom_kernel")
     return module
+
+
+def says_it_is_for_amd(file: Path) -> bool:
+    """By a directive of the leaderboard's, or by importing aiter."""
+    signs = rb"(?im)^(\xef\xbb\xbf)?#!POPCORN\b.*\b(amd|MI3)|^\s*(from|import)\b[^#\n]*\baiter\b"
+    return re.search(signs, file.read_bytes()) is not None
+
+
+def has_hip(file: Path) -> bool:
+    return (
+        re.search(rb"#include\s*<hip/|__builtin_amdgcn_|v_cvt_scalef32", file.read_bytes())
+        is not None
+    )
 
 
 def idea(module: ModuleType) -> str:

@@ -1,18 +1,34 @@
 """Calling a submission on the harness's buffers."""
 
+from ctypes import c_char_p, c_int, c_int64, c_void_p
 from types import ModuleType
 
 import torch
 
+from fp4lab._library import function
+from fp4lab.submission._copies import Copies
 from fp4lab.submission._devices import Device
 from fp4lab.submission._failures import ContractError
+from fp4lab.submission._memory import memory
 from fp4lab.submission._structs import Tuple, View
 
 Prepared = dict[str, torch.Tensor]
 
+_place_item = function("fp4_tuple_place", None, c_int, c_char_p, c_void_p, c_int64)
+
+# As the leaderboards' own references unpack their tuples.
+_NAMES = {
+    "mxfp4-mm": "A B B_q B_shuffle B_scale_sh",
+    "nvfp4-dual": "a b1 b2 sfa sfb1 sfb2 sfa_permuted sfb1_permuted sfb2_permuted c",
+    "nvfp4-gemm": "a b sfa sfb sfa_permuted sfb_permuted c",
+}
+
 
 class Runner:
-    def __init__(self, module: ModuleType, device: Device) -> None:
+    def __init__(self, module: ModuleType, device: Device, problem: str, copies: bool) -> None:
+        """`copies`: it gets copies of the buffers, which only an untimed call can afford."""
+        self._names = _NAMES[problem].split()
+        self._copies = Copies() if copies else None
         self._kernel = module.custom_kernel
         self._prepare = getattr(module, "fp4lab_prepare", None)
         self._device = device
@@ -20,14 +36,29 @@ class Runner:
         self._undelivered: tuple[torch.Tensor, torch.Tensor] | None = None
         self.prepares = self._prepare is not None
 
-    def _tensor(self, view: View) -> torch.Tensor:
+    def _item(self, name: str, view: View) -> torch.Tensor:
         """A new object every time: the harness rewrites the memory behind PyTorch's back, so an
         old one would rightly be taken for unchanged."""
-        flat = self._device.wrap(view.start, view.bytes).view(getattr(torch, view.type.decode()))
-        return flat.as_strided(view.sizes[: view.rank], view.strides[: view.rank])
+        if self._copies:
+            flat = self._copies.lend(name, view.start, view.bytes)
+        else:
+            flat = self._device.wrap(view.start, view.bytes)
+        if flat.is_cpu:
+            memory.name(flat, name)
+            _place_item(
+                self._names.index(name),
+                name.encode(),
+                flat.untyped_storage().data_ptr(),
+                view.bytes,
+            )
+        return _shaped(flat, view)
 
     def _data(self, views: Tuple) -> tuple[torch.Tensor, ...]:
-        return tuple(self._tensor(view) for view in views.items[: views.count])
+        return tuple(map(self._item, self._names, views.items[: views.count]))
+
+    def _write_back(self) -> None:
+        if self._copies:
+            self._copies.write_back()
 
     def begin(self) -> None:
         self._prepared.clear()
@@ -37,7 +68,10 @@ class Runner:
     def prepare(self, views: Tuple) -> None:
         """A set's tensors stay where they are, since a graph may have recorded their addresses."""
         assert self._prepare is not None
-        fresh = self._prepare(self._data(views))
+        try:
+            fresh = self._prepare(self._data(views))
+        finally:
+            self._write_back()
         if not isinstance(fresh, dict) or not all(map(torch.is_tensor, fresh.values())):
             raise ContractError("fp4lab_prepare must return a dict of tensors")
         held = self._prepared.setdefault(views.output.start, fresh)
@@ -51,8 +85,13 @@ class Runner:
         self._undelivered = None
         extra = [self._prepared[views.output.start]] if self.prepares else []
         with self._device.on(stream):
-            output = self._tensor(views.output)
-            result = self._kernel(self._data(views), *extra)
+            output = _shaped(
+                self._device.wrap(views.output.start, views.output.bytes), views.output
+            )
+            try:
+                result = self._kernel(self._data(views), *extra)
+            finally:
+                self._write_back()
         _validate(result, output)
         if _place(result) != _place(output):
             self._undelivered = output, result
@@ -63,6 +102,11 @@ class Runner:
         output, result = self._undelivered
         with self._device.on(stream):
             output.copy_(result.detach())
+
+
+def _shaped(flat: torch.Tensor, view: View) -> torch.Tensor:
+    typed = flat.view(getattr(torch, view.type.decode()))
+    return typed.as_strided(view.sizes[: view.rank], view.strides[: view.rank])
 
 
 def _outline(tensors: Prepared) -> dict[str, object]:

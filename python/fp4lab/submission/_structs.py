@@ -1,4 +1,4 @@
-"""The structs of experiments/submission/tuple.h and host.h."""
+"""The structs of experiments/harness/submission/contest.h and host.h."""
 
 import ctypes
 from ctypes import CFUNCTYPE, POINTER, c_char, c_char_p, c_int, c_int64, c_void_p
@@ -23,15 +23,30 @@ class Tuple(ctypes.Structure):
     _fields_ = (("count", c_int64), ("items", View * 10), ("output", View))
 
 
+class Setting(ctypes.Structure):
+    _fields_ = (
+        ("file", c_char_p),
+        ("variant", c_char_p),
+        ("is_interpreted", c_int),
+        ("wraps_casts", c_int),
+        ("is_guarded", c_int),
+        ("progress", POINTER(ctypes.c_uint)),
+    )
+
+
+class Report(ctypes.Structure):
+    _fields_ = (("is_elsewhere", c_int), ("is_undecided", c_int), ("stand_ins", c_char * 160))
+
+
 class Loaded(ctypes.Structure):
     _fields_ = (("stream", c_void_p), ("prepares", c_int), ("idea", c_char * 192))
 
 
 CALLBACKS = {
-    "load": CFUNCTYPE(c_int, c_char_p, c_char_p, c_int, POINTER(Loaded), POINTER(Error)),
+    "load": CFUNCTYPE(c_int, POINTER(Setting), POINTER(Loaded), POINTER(Error)),
     "begin": CFUNCTYPE(c_int, POINTER(Error)),
     "prepare": CFUNCTYPE(c_int, POINTER(Tuple), POINTER(Error)),
-    "call": CFUNCTYPE(c_int, POINTER(Tuple), c_void_p, POINTER(c_int), POINTER(Error)),
+    "call": CFUNCTYPE(c_int, POINTER(Tuple), c_void_p, POINTER(Report), POINTER(Error)),
     "deliver": CFUNCTYPE(c_int, c_void_p, POINTER(Error)),
 }
 

@@ -26,9 +26,14 @@ def test_a_copy_whose_scale_cast_saturates_is_diagnosed(tmp_path):
     assert verdicts(submit(tmp_path, copy, options + " --wrap-casts")) == ["exact"]
 
 
-def test_the_interpreter_computes_narrow_floats_as_a_gpu_does(tmp_path):
-    done = python(tmp_path, SPECIMENS / "arithmetic.py")
-    assert done.stdout == "equal\n", done.stderr
+def test_an_overread_is_named_and_leaves_the_leaderboards_answer_open(tmp_path):
+    copy = variation(tmp_path, TRITON, "tl.minimum(weight, n - 1)", "weight")
+    options = INTERPRETED + " --shape 4x48x512 --data contest"
+    done = submit(tmp_path, copy, options)
+    assert verdicts(done) == ["FAIL"] and "byte 12288 of B_q, which has 12288" in done.stdout
+    assert "unknown" in done.stdout.splitlines()[-1]
+    assert "the leaderboard itself would not notice" in done.stdout.splitlines()[-1]
+    assert verdicts(submit(tmp_path, copy, options + " --no-guards")) == ["exact"]
 
 
 def test_the_examples_kernels_compile_for_hopper(tmp_path):

@@ -5,6 +5,15 @@ from submitting import ROOT, SPECIMENS, python, submit, verdicts
 
 IN_TORCH = SPECIMENS / "in_torch.py"
 SMALL = "--problem nvfp4-gemm --target interpreter --data contest --shape 16x32x64"
+CATCHES = """
+from torch.utils.cpp_extension import load_inline
+try:
+    extension = load_inline("mine", "")
+except Exception:
+    extension = None
+def custom_kernel(data):
+    {}
+"""
 
 
 @pytest.mark.parametrize(
@@ -18,7 +27,7 @@ SMALL = "--problem nvfp4-gemm --target interpreter --data contest --shape 16x32x
 def test_the_tuple_is_the_leaderboards(tmp_path, problem, shape, kinds):
     done = submit(tmp_path, IN_TORCH, f"--problem {problem} --shape {shape} --target interpreter")
     assert done.returncode == 0, done.stdout + done.stderr
-    assert len(done.rows) == kinds and set(verdicts(done)) <= {"exact", "bounded"}
+    assert len(done.rows) == kinds and set(verdicts(done)) <= {"exact", "model", "bounded"}
     assert "would likely pass" in done.stdout.splitlines()[-1]
 
 
@@ -61,7 +70,7 @@ def test_each_fault_costs_one_row(tmp_path):
             "custom_kernel returned NoneType, not a tensor",
             "returned torch.float16 [6, 32], not torch.float16 [6, 32, 1]",
             "an input was changed",
-            "of b[0].data, which has 1024 bytes",
+            "of b, which has 1024 bytes",
             "changes between identical runs",
         ],
         strict=False,
@@ -81,9 +90,11 @@ def test_each_fault_costs_one_row(tmp_path):
     [
         ("import no_such_package", "it needs the Python package 'no_such_package'"),
         ("def custom_kernel(data):\n import absent.ops", "it needs the Python package 'absent'"),
-        ("from torch.utils.cpp_extension import load_inline\nload_inline()", "it needs a GPU"),
+        (CATCHES.format("raise ValueError('no kernel') from None"), "it needs a GPU"),
+        (CATCHES.format("return data[-1]"), "it needs a GPU"),
         ("from reference import ref_kernel", "the leaderboard's reference.py"),
-        ("import torch\ncustom_kernel = lambda d: torch._scaled_mm(*d[:4])", "it needs a GPU"),
+        ("import aiter\ncustom_kernel = aiter.deepgemm", "no stand-in for aiter.deepgemm"),
+        ("import torch._dynamo\ntorch.cuda.CUDAGraph()", "it needs a GPU: it records a graph"),
         ("x = 1", "it defines no function custom_kernel"),
         ("\ndef (", "loading it raised SyntaxError"),
         ("import os\nos.abort()", "crashed outside any kernel"),
@@ -91,7 +102,7 @@ def test_each_fault_costs_one_row(tmp_path):
 )
 def test_one_that_cannot_run_gets_one_line(tmp_path, source, words):
     (tmp_path / "my file.py").write_text(source)
-    done = submit(tmp_path, "my file.py", SMALL)
+    done = submit(tmp_path, "my file.py", SMALL, is_cold=source == "x = 1")
     assert done.returncode == 2 and not done.rows
     assert words in done.stderr and done.stderr.count("\n") == 1
     assert [path.name for path in tmp_path.iterdir()] == ["my file.py"]

@@ -18,7 +18,7 @@ def compile_only(kernel, *arguments, original=triton.JITFunction.run, **options)
     print(kernel.__name__, "cubin" in code, "wgmma" in code["ptx"])
 
 
-_without_gpu.install()
+_without_gpu.install(is_for_amd=False)
 triton.JITFunction.run = compile_only
 triton.runtime.Autotuner._bench = lambda *arguments, **options: [0]
 triton.runtime.driver.set_active(
