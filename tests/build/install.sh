@@ -1,15 +1,24 @@
 #!/bin/sh
 # Builds a source archive, installs it, and uses the command and both libraries from another
-# folder: install.sh ARCHIVE
+# folder: install.sh ARCHIVE [BUILD]
+# Given a BUILD of the same sources, it starts from those objects. make then compiles only what
+# depends on a file that the archive lacks, and so fails.
 set -eu
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
-commit=$(sh mk/stamp.sh)
+commit=$(sh mk/scripts/stamp.sh)
 prefix="$scratch/a prefix"
 
 tar -xzf "$1" -C "$scratch"
+if [ $# -gt 1 ]; then
+    set -- "$2" "$scratch"/fp4lab-*/
+    mkdir "$2/build"
+    for part in flags support reference kernels variants experiments; do
+        cp -a "$1/$part" "$2/build"
+    done
+fi
 cd "$scratch"
-run_make() { env -u MAKEFLAGS -u MAKELEVEL make "$@" NVCC= CFLAGS=-O1 PREFIX="$prefix"; }
+run_make() { env -u MAKEFLAGS -u MAKELEVEL make "$@" BUILD=build PREFIX="$prefix"; }
 run_make -C fp4lab-*/ install >make.log
 mv fp4lab-*/ elsewhere
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import formats
 import model
 import numpy as np
+import producers
 import recipes
 from trial import Trial
 
@@ -31,6 +32,8 @@ def main() -> int:
         formats.check_layout(trial)
         formats.check_product(trial, weights)
         formats.check_samples(trial)
+        producers.check_layers(trial)
+        producers.check_model(trial, str(Path(weights).parent))
         recipes.check_random(trial, peers)
         recipes.check_weights(trial, peers, weights)
     return 0 if trial.report() else 1

@@ -6,7 +6,8 @@ MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
 def fetch() -> str:
-    """The path of the weights, which are downloaded to the Hugging Face cache once."""
+    """The path of the weights, beside their config. Both go to the Hugging Face cache once."""
+    hf_hub_download(MODEL, "config.json")
     return str(hf_hub_download(MODEL, "model.safetensors"))
 
 

@@ -10,6 +10,7 @@ import gguf
 import ml_dtypes
 import numpy as np
 import torch
+from producers import compressed_parts
 from safetensors.torch import load_file
 from torchao.prototype.mx_formats.config import ScaleCalculationMode
 from torchao.prototype.mx_formats.mx_tensor import to_mx
@@ -35,6 +36,11 @@ def torchao_nv(two_levels: bool, x: Any) -> Quantized:
     tensor_scale = per_tensor_amax_to_scale(x.abs().max()) if two_levels else None
     scales, data = nvfp4_quantize(x, 16, tensor_scale)
     return unpack(as_bytes(data)), as_bytes(scales)
+
+
+def llmcompressor_nv(x: Any) -> Quantized:
+    _, _, parts = compressed_parts("NVFP4A16", x)
+    return unpack(as_bytes(parts["weight_packed"])), as_bytes(parts["weight_scale"])
 
 
 def from_ggml_blocks(blocks: Any) -> Quantized:
@@ -77,6 +83,8 @@ class Peer:
     library: str
     recipe: str
     quantize: Callable[[Any], Quantized]
+    two_levels: bool = False
+    only_bf16: bool = False
 
 
 def find_peers(ggml: str | None) -> list[Peer]:
@@ -84,7 +92,14 @@ def find_peers(ggml: str | None) -> list[Peer]:
     return [
         *(Peer("torchao", f"mx-{mode}", partial(torchao_mx, mode)) for mode in modes),
         Peer("torchao", "nv-torchao", partial(torchao_nv, False)),
-        Peer("torchao", "nv-torchao-global", partial(torchao_nv, True)),
+        Peer("torchao", "nv-torchao-global", partial(torchao_nv, True), two_levels=True),
+        Peer(
+            "compressed-tensors",
+            "nv-llmcompressor",
+            llmcompressor_nv,
+            two_levels=True,
+            only_bf16=True,
+        ),
         Peer("gguf", "mx-ggml", gguf_mx),
         *([Peer("ggml", "mx-ggml", partial(ggml_mx, ggml))] if ggml else []),
     ]
@@ -130,7 +145,8 @@ def check_random(trial: Trial, peers: list[Peer]) -> None:
             x = torch.from_numpy(rounded.astype(np.float32)).to(theirs)
             name = trial.save("x.npy", rounded)
             for peer in peers:
-                if has_tensor_scale or not peer.recipe.endswith("-global"):
+                takes_type = theirs == torch.bfloat16 or not peer.only_bf16
+                if takes_type and (has_tensor_scale or not peer.two_levels):
                     compare(trial, peer, group, name, x)
 
 

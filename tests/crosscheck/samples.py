@@ -88,9 +88,11 @@ def ggml_blocks(codes: Any, scales: Any, group: int, groups: int) -> Any:
     return np.hstack([scales.reshape(-1, groups), data]).reshape(len(codes), -1)
 
 
-def write_gguf(path: Path, tensors: dict[str, tuple[Any, Any]]) -> None:
-    writer = gguf.GGUFWriter(path, "sample")
-    writer.add_custom_alignment(64)
+def write_gguf(path: Path, tensors: dict[str, tuple[Any, Any]], each: int = 0) -> None:
+    """With `each`, a split file of that many tensors a part."""
+    writer = gguf.GGUFWriter(path, "sample", split_max_tensors=each)
+    if not each:
+        writer.add_custom_alignment(64)
     writer.add_array("words", ["a", "", "three"])
     writer.add_array("nested", [[1, 2], [3]])
     writer.add_float64("real", 0.5)
@@ -116,6 +118,9 @@ def write_all(folder: Path) -> None:
         "mx.weight": (ggml_blocks(CODES, E8M0, 32, 1), kinds.MXFP4),
     }
     write_gguf(folder / "layers.gguf", tensors)
+    write_gguf(
+        folder / "split.gguf", {name: tensors[name] for name in ("nv.weight", "nv.scale")}, 1
+    )
 
 
 if __name__ == "__main__":

@@ -51,8 +51,8 @@ class Trial:
 
     def report(self) -> bool:
         """Prints the tally, and says whether every difference has a known cause."""
-        print(f"{'check':<44}{'compared':>10}  differences")
+        print(f"{'check':<52}{'compared':>10}  differences")
         for check, count in self.compared.items():
             causes = ", ".join(f"{n} {cause}" for cause, n in self.causes[check].items())
-            print(f"{check:<44}{count:>10}  {causes or 'none'}")
+            print(f"{check:<52}{count:>10}  {causes or 'none'}")
         return not any(UNEXPLAINED in causes for causes in self.causes.values())

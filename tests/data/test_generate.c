@@ -4,8 +4,8 @@
 #include <sched.h>
 #include <string.h>
 
-#include "experiments/data/generate.h"
-#include "experiments/data/random.h"
+#include "experiments/harness/data/random.h"
+#include "experiments/problems/parts/product.h"
 #include "reference/gemm.h"
 
 static fp4_inputs inputs;
@@ -20,7 +20,7 @@ static fp4_product generate_drawn(fp4_problem problem, fp4_shape shape, fp4_data
                                   uint64_t seed, int draw) {
     fp4_task task = {problem, shape, fp4_problem_describe(problem)->out_type, 1};
     release();
-    cr_assert_eq(fp4_inputs_create(&task, &inputs, NULL), FP4_OK);
+    cr_assert_eq(fp4_inputs_create(&(fp4_instance){.task = task}, &inputs, NULL), FP4_OK);
     cr_assert_eq(fp4_generate(&inputs, kind, seed, draw, NULL), FP4_OK);
     return fp4_inputs_product(&inputs, 0);
 }
@@ -36,14 +36,16 @@ static uint64_t mix(uint64_t sum, const void *bytes, int64_t count) {
 }
 
 static uint64_t checksum(void) {
-    int64_t k = inputs.task.shape.k;
-    uint64_t sum = mix(UINT64_C(0xCBF29CE484222325), inputs.a_bf16, inputs.task.shape.m * k * 2);
-    for (const fp4_input *input = inputs.operands; input < inputs.operands + inputs.count;
-         input++) {
-        sum = mix(sum, input->data, input->rows * k / 2);
-        sum = mix(sum, input->scales, input->rows * k / fp4_block_size(inputs.format));
+    int64_t k = inputs.instance.task.shape.k;
+    uint64_t sum = mix(UINT64_C(0xCBF29CE484222325), inputs.host.args.a_bf16,
+                       inputs.instance.task.shape.m * k * 2);
+    for (int i = 0; i < fp4_inputs_operand_count(&inputs); i++) {
+        fp4_drawn_operand operand = fp4_inputs_operand(&inputs, i);
+        sum = mix(sum, operand.data, operand.rows * k / 2);
+        sum = mix(sum, operand.scales, operand.rows * k / fp4_block_size(operand.format));
     }
-    return mix(sum, inputs.has_factors ? inputs.factors : NULL, sizeof inputs.factors);
+    return mix(sum, inputs.host.args.factors,
+               (fp4_inputs_operand_count(&inputs) - 1) * (int64_t)sizeof(float));
 }
 
 /* How often each scale byte and each code occurs. */
@@ -73,14 +75,14 @@ static int used(const int *counts, int first, int end) {
 
 /* A change here makes old results unrepeatable from their seeds. */
 Test(generate, gives_the_pinned_bytes_on_every_machine) {
-    static const uint64_t pinned[FP4_PROBLEM_COUNT][FP4_DATA_COUNT] = {
+    static const uint64_t pinned[][FP4_DATA_COUNT] = {
         {0xF9FB899ECAABE812, 0xDA42BC2C7A97B4DB, 0x289E9E17ECD07565, 0xEBAD866508C68CFF,
          0xF9FB899ECAABE812},
         {0xB65178EA6735DD5F, 0x91872BCA8C827DA4, 0x8258BF98FC95E13A, 0xEC10CACC29D01CC6,
          0x94F303DAFE7D071F},
-        {0x2BA6B8026F0673C0, 0xBA33CCC1B9EE3C6F, 0x68AE1D45F5C622AA, 0x9CCDEF62C0844C61,
+        {0x2BA6B8026F0673C0, 0xC235BC012E8C662D, 0x672A4A023D3E10D1, 0x11FA3328CF05BD8C,
          0xE52E6CA62030821C}};
-    for (fp4_problem problem = 0; problem < FP4_PROBLEM_COUNT; problem++) {
+    for (fp4_problem problem = 0; (int)problem < FP4_COUNT(pinned); problem++) {
         for (fp4_data kind = 0; kind < FP4_DATA_COUNT; kind++) {
             generate(problem, kind);
             cr_expect_eq(checksum(), pinned[problem][kind], "%d %s: 0x%016" PRIX64, (int)problem,
@@ -142,7 +144,7 @@ Test(generate, contest_and_narrow_nvfp4_have_their_few_codes_and_no_factors) {
     census found = count_values(&product.b[1]);
     cr_expect(used(found.codes, 0, 4) + used(found.codes, 8, 12) == 8 &&
               used(found.codes, 0, 16) == 8);
-    cr_expect(found.most == 0x38 && !inputs.has_factors);
+    cr_expect(found.most == 0x38 && !inputs.host.args.factors);
 
     product = generate(FP4_NVFP4_GEMM, FP4_DATA_CONTEST);
     found = count_values(&product.a);
@@ -161,7 +163,7 @@ Test(generate, outliers_have_one_large_column_in_256) {
     for (int col = 0; col < 1024; col++) {
         int rows = 0;
         for (int row = 0; row < 32; row++)
-            rows += fabsf(fp4_bf16_value(inputs.a_bf16[row * 1024 + col])) > 20;
+            rows += fabsf(fp4_bf16_value(inputs.host.args.a_bf16[row * 1024 + col])) > 20;
         large[col / 256] += rows > 16;
     }
     cr_expect_arr_eq(large, ((int[]){1, 1, 1, 1}), sizeof large);
@@ -175,7 +177,7 @@ Test(generate, wide_mxfp4_spans_its_scales_and_survives_quantizing) {
     }
     static uint16_t again[32 * 1024];
     cr_assert_eq(fp4_dequantize(&product.a, FP4_BF16, again, 1, NULL), FP4_OK);
-    cr_expect_arr_eq(again, inputs.a_bf16, sizeof again);
+    cr_expect_arr_eq(again, inputs.host.args.a_bf16, sizeof again);
 }
 
 Test(generate, wide_nvfp4_spans_its_scales_and_has_sums_near_2) {
@@ -187,8 +189,9 @@ Test(generate, wide_nvfp4_spans_its_scales_and_has_sums_near_2) {
         squares += pow(fp4_gemm_at(&product, i / 48, i % 48), 2) / (32 * 48);
     int exponent = 0;
     cr_expect(squares > 1 && squares < 16, "the mean square is %g", squares);
-    cr_expect(frexpf(inputs.factors[0], &exponent) == 0.5F &&
-              inputs.factors[0] != inputs.factors[1]);
+    cr_expect_eq(frexpf(inputs.host.args.factors[0], &exponent), 0.5F);
+    generate(FP4_NVFP4_DUAL, FP4_DATA_WIDE);
+    cr_expect_neq(inputs.host.args.factors[0], inputs.host.args.factors[1]);
 }
 
 Test(generate, special_mxfp4_keeps_to_the_range_that_kernels_take_and_reaches_its_ends) {
@@ -214,7 +217,7 @@ Test(generate, special_has_every_tie_even_in_the_smallest_shape) {
         float tie = (i % 2 ? -1 : 1) * ties[i / 2] * fp4_e8m0_value(product.a.scales[0]);
         int found = 0;
         for (int col = 0; col < 32; col++)
-            found |= fp4_bf16_value(inputs.a_bf16[col]) == tie;
+            found |= fp4_bf16_value(inputs.host.args.a_bf16[col]) == tie;
         cr_expect(found, "no %g", tie);
     }
 }

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "experiments/problems/parts/product.h"
+
 static void *copy_of(const void *bytes, int64_t count) {
     return memcpy(scratch_memory(count), bytes, (size_t)count);
 }
@@ -18,21 +20,21 @@ static draft copy_matrix(fp4_matrix matrix) {
 kernel correct_kernel(fp4_problem problem, fp4_shape shape, fp4_data data, uint64_t seed) {
     fp4_task task = {problem, shape, fp4_problem_describe(problem)->out_type, 0};
     fp4_inputs inputs;
-    FP4_REQUIRE_OK(fp4_inputs_create(&task, &inputs, &error));
+    FP4_REQUIRE_OK(fp4_inputs_create(&(fp4_instance){.task = task}, &inputs, &error));
     FP4_REQUIRE_OK(fp4_generate(&inputs, data, seed, 0, &error));
     kernel k = {.given = {fp4_inputs_product(&inputs, 0), .recipe = FP4_MX_EVEN},
                 .decode = fp4_scale_value,
                 .part = shape.k,
                 .part_type = FP4_F32,
                 .total_type = FP4_F32};
-    for (int i = 0; i < inputs.count; i++) {
+    for (int i = 0; i < fp4_inputs_operand_count(&inputs); i++) {
         fp4_matrix *matrix = i ? &k.given.product.b[i - 1] : &k.given.product.a;
         *matrix = copy_matrix(*matrix).matrix;
         k.seen[i] = copy_matrix(*matrix);
     }
-    if (inputs.a_bf16)
-        k.given.floats[0] =
-            (fp4_floats){FP4_BF16, shape.m, shape.k, copy_of(inputs.a_bf16, shape.m * shape.k * 2)};
+    if (inputs.host.args.a_bf16)
+        k.given.floats[0] = (fp4_floats){FP4_BF16, shape.m, shape.k,
+                                         copy_of(inputs.host.args.a_bf16, shape.m * shape.k * 2)};
     fp4_inputs_free(&inputs);
     return k;
 }

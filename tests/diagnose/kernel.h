@@ -2,7 +2,7 @@
 #ifndef FP4_TESTS_DIAGNOSE_KERNEL_H
 #define FP4_TESTS_DIAGNOSE_KERNEL_H
 
-#include "experiments/data/generate.h"
+#include "experiments/harness/data/generate.h"
 #include "reference/diagnose.h"
 #include "tests/files/support.h"
 

@@ -58,3 +58,11 @@ Test(error_map, a_bad_name_or_no_gnuplot_leaves_no_file) {
     EXPECT_TEXT(result.out, "cause: none\n");
     cr_expect_neq(shell_run("ls -A | grep map").status, 0);
 }
+
+Test(error_map, a_product_with_a_bias_is_drawn) {
+    shell_result result = shell_run("cp \"$OLDPWD\"/tests/diagnose/cases/bias/* . && " ECHOING
+                                    "fp4lab diagnose --a a --b b --out-type bf16 --got got.npy "
+                                    "--bias bias.npy --plot map.svg");
+    cr_expect_eq(result.status, 1, "%s", result.err);
+    EXPECT_TEXT(shell_read("map.svg"), "of 384 outputs are outside the bound");
+}

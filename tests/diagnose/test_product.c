@@ -1,7 +1,8 @@
 #include <math.h>
 
-#include "experiments/predict/predict.h"
+#include "experiments/harness/predict/predict.h"
 #include "tests/diagnose/kernel.h"
+#include "tests/diagnose/layer.h"
 
 TestSuite(diagnose, .init = shell_open, .fini = files_close);
 
@@ -17,9 +18,7 @@ static kernel dual(uint64_t seed) {
 
 static void expect_output(const kernel *k, const void *got, const char *cause, const char *words) {
     fp4_diagnosis found = diagnose_output(k, got);
-    cr_expect(strcmp(fp4_cause_name(found.cause), cause) == 0 && strstr(found.finding, words),
-              "wanted %s, '%s'; got %s: %s %s", cause, words, fp4_cause_name(found.cause),
-              found.finding, found.evidence);
+    expect_diagnosis(&found, cause, words);
 }
 
 static void expect_cause(kernel k, const char *cause, const char *words) {
@@ -186,6 +185,22 @@ Test(diagnose, finds_the_range_of_k) {
     k.k_end = 144;
     k.k_times = 2;
     expect_cause(k, "k-range", "k from 128 to 143 is counted twice");
+}
+
+static kernel with_ones_as_zeros(kernel k, int operand) {
+    draft *seen = &k.seen[operand];
+    for (int64_t i = 0; i < seen->matrix.rows * seen->matrix.cols; i++)
+        if (plain_code(&seen->matrix, 0, i) % 8 == 1)
+            set_code(seen, 0, i, 0);
+    return k;
+}
+
+Test(diagnose, fits_a_code_table_that_operands_share_or_a_gate_hides) {
+    expect_cause(with_ones_as_zeros(mx(1), 0), "code-decode",
+                 "in A, codes 0 to 15 are read as 0, 0, 1, 1.5");
+    expect_cause(with_ones_as_zeros(with_ones_as_zeros(mx(1), 0), 1), "code-decode", "in A and B,");
+    expect_cause(with_ones_as_zeros(with_ones_as_zeros(dual(1), 1), 2), "code-decode",
+                 "in B and B2,");
 }
 
 Test(diagnose, names_a_swapped_gate_and_a_transposed_store) {

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "experiments/tensors/safetensors.h"
+
 fp4_pool files_pool;
 
 void files_close(void) {
@@ -74,6 +76,7 @@ int same_file(const char *left, const char *right) {
 static void write_padded(const char *path, const void *bytes, int64_t size, int64_t zeros) {
     fp4_outputs outputs = {0};
     FILE *stream = NULL;
+    (void)unlink(expand("%s", path)); /* the old file may have another format */
     FP4_REQUIRE_OK(fp4_outputs_open(&outputs, expand("%s", path), &stream, &error));
     (void)fwrite(bytes, 1, (size_t)size, stream);
     FP4_REQUIRE_OK(fp4_outputs_finish(&outputs, FP4_OK, &error));
@@ -93,6 +96,43 @@ void write_array(const char *name, fp4_array array) {
 void write_matrix(const char *name, const fp4_matrix *matrix) {
     fp4_outputs outputs = {0};
     FP4_REQUIRE_OK(fp4_save_quantized(&outputs, expand("%s", name), matrix, &error));
+    FP4_REQUIRE_OK(fp4_outputs_finish(&outputs, FP4_OK, &error));
+}
+
+static fp4_entry make_entry(const stored_part *part) {
+    fp4_entry entry = {.name = part->name, .array.values = part->values};
+    fp4_array *array = &entry.array;
+    SET_TEXT(array->type_name, part->type);
+    for (; array->rank < FP4_COUNT(part->shape) && part->shape[array->rank]; array->rank++)
+        array->shape[array->rank] = part->shape[array->rank];
+    int64_t size = strtol(part->type + strcspn(part->type, "0123456789"), NULL, 10) / 8;
+    entry.bytes = fp4_array_count(array) * size;
+    if (part->values)
+        return entry;
+    fp4_random random = {1};
+    for (const char *letter = part->name; *letter; letter++)
+        random =
+            (fp4_random){(uint64_t)fp4_random_below(&random, 1 << 30) * 256 + (uint8_t)*letter};
+    uint8_t *bytes = scratch_memory(entry.bytes);
+    int top = 0x3C + (int)fp4_random_below(&random, 3);
+    for (int64_t i = 0; i < entry.bytes; i++)
+        bytes[i] =
+            (uint8_t)(size > 1 && i % size == size - 1 ? top : fp4_random_below(&random, 0x7F));
+    array->values = bytes;
+    return entry;
+}
+
+void write_parts(const char *path, const char *metadata, const stored_part *parts) {
+    fp4_entry entries[32];
+    fp4_catalog catalog = {.entries = entries, .metadata = metadata};
+    for (; parts->name; parts++)
+        entries[catalog.count++] = make_entry(parts);
+    fp4_outputs outputs = {0};
+    FILE *stream = NULL;
+    FP4_REQUIRE_OK(fp4_outputs_open(&outputs, expand("%s", path), &stream, &error));
+    FP4_REQUIRE_OK(fp4_safetensors_write_header(stream, &catalog, &error));
+    for (int64_t i = 0; i < catalog.count; i++)
+        (void)fwrite(entries[i].array.values, 1, (size_t)entries[i].bytes, stream);
     FP4_REQUIRE_OK(fp4_outputs_finish(&outputs, FP4_OK, &error));
 }
 

@@ -2,7 +2,7 @@
 #ifndef FP4_TESTS_FILES_SUPPORT_H
 #define FP4_TESTS_FILES_SUPPORT_H
 
-#include "experiments/files/save.h"
+#include "experiments/tensors/save.h"
 #include "tests/reference/support.h"
 #include "tests/report/fixture.h"
 
@@ -39,6 +39,16 @@ void write_bytes(const char *path, const void *bytes, int64_t size);
 void write_array(const char *name, fp4_array array);
 void write_matrix(const char *name, const fp4_matrix *matrix);
 fp4_tensor load_tensor(const char *name, const fp4_load_options *options);
+
+/* A safetensors file of the parts up to one with no name. `metadata` is JSON, or NULL. */
+typedef struct stored_part {
+    const char *name, *type;
+    int64_t shape[3];   /* as far as it is not 0 */
+    const void *values; /* NULL for made-up ones, which as floats are finite and differ by name */
+} stored_part;
+#define WRITE_PARTS(path, metadata, ...)                                                           \
+    write_parts(path, metadata, (stored_part[]){__VA_ARGS__, {0}})
+void write_parts(const char *path, const char *metadata, const stored_part *parts);
 
 /* A header as given, then `size` zero bytes that take no room on the disk. */
 void write_npy_header(const char *path, const char *dict, int64_t size);

@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "experiments/accuracy/accuracy.h"
+#include "experiments/studies/accuracy/accuracy.h"
 #include "tests/files/support.h"
 
 TestSuite(accuracy, .init = shell_open, .fini = files_close);
@@ -18,7 +18,8 @@ Test(accuracy, matrices_count_by_size_and_not_by_magnitude, .disabled = NEEDS_JA
     write_block("@m.safetensors:exact", 1024, 3);
     write_array("@m.safetensors:bias", (fp4_array){FP4_ELEMENT_F32, 1, {32}, (float[32]){5}, ""});
     fp4_accuracy accuracy = {0};
-    FP4_REQUIRE_OK(fp4_accuracy_add_weights(&accuracy, expand("@m.safetensors"), "m", &error));
+    FP4_REQUIRE_OK(
+        fp4_accuracy_add_weights(&accuracy, expand("@m.safetensors"), "m", NULL, &error));
     cr_expect_str_eq(accuracy.sets[0].source, "real weights, 2 matrices");
     cr_expect_float_eq(accuracy.sets[0].relative_rms[FP4_MX_EVEN], sqrt(0.2 * 0.2 / 4), 1e-12);
 }
@@ -39,7 +40,7 @@ Test(accuracy, a_report_plots_it_and_keeps_a_label_as_text) {
     static const char label[] = "=a,\"`echo`<b>";
     fp4_accuracy accuracy = {0};
     write_block("@x.npy", 1, 1);
-    FP4_REQUIRE_OK(fp4_accuracy_add_weights(&accuracy, expand("@x.npy"), label, &error));
+    FP4_REQUIRE_OK(fp4_accuracy_add_weights(&accuracy, expand("@x.npy"), label, NULL, &error));
     FP4_REQUIRE_OK(fp4_make_directories(shell_path("accuracy"), &error));
     FP4_REQUIRE_OK(fp4_accuracy_write(shell_path(FP4_ACCURACY_FILE), &accuracy, &error));
     FP4_REQUIRE_OK(fp4_accuracy_read_in(shell_path(""), &accuracy, &error));
@@ -54,10 +55,11 @@ Test(accuracy, a_report_plots_it_and_keeps_a_label_as_text) {
 Test(accuracy, bad_weights_and_damaged_files_are_refused) {
     fp4_accuracy accuracy = {0};
     write_block("@x.npy", NAN, 1);
-    FP4_REQUIRE_REFUSAL(fp4_accuracy_add_weights(&accuracy, expand("@x.npy"), "x", &error), "NaN");
+    FP4_REQUIRE_REFUSAL(fp4_accuracy_add_weights(&accuracy, expand("@x.npy"), "x", NULL, &error),
+                        "NaN");
     const char *path = shell_write("a.csv", "flushed,data,source,elements,recipe,relative_rms\n"
                                             "0,x,y,32,mx-even,0.1\n");
     FP4_REQUIRE_REFUSAL(fp4_accuracy_read(path, &accuracy, &error), "no row for nv-torchao");
     path = shell_write("a.csv", "data\n");
-    FP4_REQUIRE_REFUSAL(fp4_accuracy_read(path, &accuracy, &error), "no column 'source'");
+    FP4_REQUIRE_REFUSAL(fp4_accuracy_read(path, &accuracy, &error), "not an accuracy file");
 }

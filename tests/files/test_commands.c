@@ -1,7 +1,7 @@
 #include <math.h>
 #include <sys/stat.h>
 
-#include "experiments/files/names.h"
+#include "experiments/tensors/names.h"
 #include "tests/files/support.h"
 
 #define GAUSS GOLDEN "gauss-bf16/"

@@ -1,4 +1,4 @@
-#include "experiments/files/gguf.h"
+#include "experiments/tensors/gguf.h"
 #include "tests/files/support.h"
 
 #define LAYERS SAMPLES "layers.gguf"
@@ -84,4 +84,15 @@ Test(gguf, refuses_a_file_cut_anywhere_before_its_last_padding) {
         FP4_REQUIRE(fp4_gguf_parse(&files_pool, cut, &catalog, NULL) == FP4_INVALID, "%d",
                     (int)size);
     }
+}
+
+Test(gguf, a_split_file_finds_its_tensor_scale_in_another_part_or_is_refused) {
+    fp4_tensor nv = load_tensor(SAMPLES "split-00001-of-00002.gguf:nv", NULL);
+    expect_sample_codes(&nv, FP4_NVFP4);
+    cr_expect_eq(nv.matrix.tensor_scale.value, 0.25F);
+    fp4_mapping first = file_bytes(SAMPLES "split-00001-of-00002.gguf");
+    write_bytes("@split-00001-of-00002.gguf", first.bytes, first.size);
+    write_bytes("@renamed.gguf", first.bytes, first.size);
+    REFUSES("another shard", "dequantize @split-00001-of-00002.gguf:nv -o @x.npy");
+    REFUSES("another shard", "dequantize @renamed.gguf -o @x.npy");
 }

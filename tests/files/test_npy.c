@@ -1,6 +1,6 @@
 #include <sys/stat.h>
 
-#include "experiments/files/npy.h"
+#include "experiments/tensors/npy.h"
 #include "tests/files/support.h"
 
 TestSuite(npy, .init = shell_open, .fini = files_close);

@@ -1,4 +1,4 @@
-#include "experiments/files/safetensors.h"
+#include "experiments/tensors/safetensors.h"
 #include "tests/files/support.h"
 
 #define LAYERS SAMPLES "layers.safetensors"
@@ -145,10 +145,10 @@ Test(safetensors, inspect_says_why_a_layer_cannot_be_loaded_and_prints_no_contro
     write_safetensors_header(
         "@x",
         "{\"\\u001b.weight\":{\"dtype\":\"U8\",\"shape\":[1,8],\"data_offsets\":[0,8]},"
-        "\"\\u001b.weight_scale\":{\"dtype\":\"F8_E4M3\",\"shape\":[1,2],\"data_offsets\":[8,10]}}",
+        "\"\\u001b.weight_scale\":{\"dtype\":\"F8_E8M0\",\"shape\":[1,2],\"data_offsets\":[8,10]}}",
         10);
     const char *listing = SUCCEEDS("inspect @x");
-    EXPECT_TEXT(listing, "do not make an nvfp4 tensor");
+    EXPECT_TEXT(listing, "do not make an mxfp4 tensor");
     EXPECT_LACKS(listing, "\x1b");
 }
 

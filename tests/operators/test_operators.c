@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "experiments/data/generate.h"
+#include "experiments/problems/parts/product.h"
 #include "tests/support/shell.h"
 #include "variants/auto.h"
 #include "variants/operators.h"
@@ -33,11 +33,12 @@ static void release_all(void) {
 }
 
 static fp4_operand converted(const fp4_inputs *inputs, int index, int64_t rows) {
-    fp4_weights_shape shape = {inputs->format, rows, inputs->task.shape.k, inputs->task.shape.l};
+    fp4_weights_shape shape = {fp4_inputs_operand(inputs, FP4_OPERAND_B).format, rows,
+                               inputs->instance.task.shape.k, inputs->instance.task.shape.l};
     int64_t count = shape.batches * rows * shape.k, data_bytes = 0, scale_bytes = 0;
-    const fp4_input *input = &inputs->operands[index];
-    fp4_operand made = {.data = on_device(input->data, count / 2),
-                        .scales = on_device(input->scales, count / fp4_block_size(shape.format))};
+    fp4_drawn_operand input = fp4_inputs_operand(inputs, index);
+    fp4_operand made = {.data = on_device(input.data, count / 2),
+                        .scales = on_device(input.scales, count / fp4_block_size(shape.format))};
     if (index == FP4_OPERAND_A && (device.runtime->block_scales || rows % 16))
         return made;
     FP4_REQUIRE_OK(fp4_weights_bytes(shape, &data_bytes, &scale_bytes, &error));
@@ -50,19 +51,19 @@ static fp4_operand converted(const fp4_inputs *inputs, int index, int64_t rows) 
 
 /* No more than the header asks for. */
 static fp4_args least_arguments(const fp4_inputs *inputs, const fp4_operator *op) {
-    fp4_shape shape = inputs->task.shape;
+    fp4_shape shape = inputs->instance.task.shape;
     fp4_args args = {.c = on_device(NULL, 2 * shape.l * shape.m * shape.n),
                      .workspace = (char *)on_device(NULL, op->workspace_bytes + 3) + 3,
                      .stream = device.stream};
-    for (int i = FP4_OPERAND_B; i < inputs->count; i++)
+    for (int i = FP4_OPERAND_B; i < fp4_inputs_operand_count(inputs); i++)
         args.b[i - 1] = converted(inputs, i, shape.n);
-    if (inputs->format == FP4_NVFP4) {
+    if (fp4_inputs_operand(inputs, FP4_OPERAND_B).format == FP4_NVFP4) {
         args.a = converted(inputs, FP4_OPERAND_A, shape.m);
         if (op->blocked_offset < 0)
             args.a.shuffled_scales = NULL;
         return args;
     }
-    args.a_bf16 = on_device(inputs->a_bf16, 2 * shape.m * shape.k);
+    args.a_bf16 = on_device(inputs->host.args.a_bf16, 2 * shape.m * shape.k);
     if (fp4_device_reads_plain(&device))
         args.b[0].shuffled_data = args.b[0].shuffled_scales = NULL;
     else if (!op->has_plain_weights)
@@ -71,7 +72,7 @@ static fp4_args least_arguments(const fp4_inputs *inputs, const fp4_operator *op
 }
 
 static void expect_right(const fp4_inputs *inputs, const fp4_operator *op, const void *c) {
-    fp4_shape shape = inputs->task.shape;
+    fp4_shape shape = inputs->instance.task.shape;
     uint16_t *got = scratch_memory(2 * shape.l * shape.m * shape.n);
     FP4_REQUIRE_OK(device.runtime->finish(&device, &error));
     FP4_REQUIRE_OK(
@@ -102,7 +103,7 @@ static int try_step(const fp4_variant *step, fp4_problem problem, int has_plain_
         return 0;
     cr_assert_eq(planned, FP4_OK, "%s", step->name);
     fp4_inputs inputs;
-    FP4_REQUIRE_OK(fp4_inputs_create(&task, &inputs, &error));
+    FP4_REQUIRE_OK(fp4_inputs_create(&(fp4_instance){.task = task}, &inputs, &error));
     FP4_REQUIRE_OK(fp4_generate(&inputs, FP4_DATA_NARROW, 1, 0, &error));
     fp4_args args = least_arguments(&inputs, &op);
     FP4_REQUIRE_OK(fp4_operator_run(&op, &args, &error));
@@ -118,7 +119,7 @@ static void try_every_step(const char *target) {
     if (!runtime || runtime->open(&device, &error) != FP4_OK)
         cr_skip_test("%s", error.text);
     int taken = 0;
-    for (int problem = 0; problem < FP4_PROBLEM_COUNT; problem++) {
+    for (int problem = 0; problem <= FP4_NVFP4_GEMM; problem++) {
         char ladder[64];
         (void)snprintf(ladder, sizeof ladder, "%s/%s/", fp4_problem_describe(problem)->name,
                        target);
@@ -167,7 +168,7 @@ Test(operators, name_what_is_missing_or_does_not_fit) {
     FP4_REQUIRE_REFUSAL(fp4_operator_run(&op, &args, &error), "workspace is missing");
     args.workspace = some;
     args.factors = some;
-    FP4_REQUIRE_REFUSAL(fp4_operator_run(&op, &args, &error), "only for NVFP4");
+    FP4_REQUIRE_REFUSAL(fp4_operator_run(&op, &args, &error), "mxfp4-mm takes no `factors`");
     fp4_weights_shape shape = {FP4_MXFP4, 16, 64, 1};
     FP4_REQUIRE_REFUSAL(fp4_weights_convert(&device, shape, some, some, NULL, some, NULL, &error),
                         "is missing");

@@ -5,7 +5,7 @@
 
 #include "reference/layouts.h"
 #include "reference/quantize.h"
-#include "reference/sizes.h"
+#include "support/sizes.h"
 #include "tests/plugins/honest.h"
 
 enum { STEP = 32, FORMS = 3 };

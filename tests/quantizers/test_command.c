@@ -18,7 +18,7 @@ Test(quantizers_command, a_run_is_printed_and_saved_and_becomes_a_pages_table) {
     EXPECT_TEXT(shell_read("page.md"), strstr(run.out, ", commit "));
 
     shell_write("results/quantizers/cpu.csv", "operation,layout\n");
-    shell_expect_refusal("fp4lab docs page.md", "cpu.csv: it has no column 'tensor_scale'");
+    shell_expect_refusal("fp4lab docs page.md", "it has no column 'tensor_scale'");
 }
 
 Test(quantizers_command, bad_requests_get_one_line) {

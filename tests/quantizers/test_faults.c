@@ -1,7 +1,7 @@
 /* Quantizers that are wrong on purpose, each in one way. */
 #include "tests/reference/support.h"
 
-#include "experiments/quantizers/quantizers.h"
+#include "experiments/studies/quantizers/quantizers.h"
 #include "kernels/cpu/cpu.h"
 
 typedef enum fault {

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "experiments/quantizers/values.h"
+#include "experiments/studies/quantizers/values.h"
 #include "kernels/nv_block.h"
 
 static const fp4_recipe recipes[] = {FP4_NV_TORCHAO, FP4_NV_TORCHAO_GLOBAL,

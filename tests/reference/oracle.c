@@ -102,6 +102,39 @@ float oracle_output(const fp4_product *product, int64_t row, int64_t col) {
     return result;
 }
 
+float oracle_linear(const fp4_linear *linear, int64_t row, int64_t col) {
+    fp4_matrix b = linear->b;
+    for (int64_t i = linear->bands.count - 1; i >= 0; i--)
+        if (col <
+            (linear->bands.ends ? linear->bands.ends[i] : (i + 1) * b.rows / linear->bands.count))
+            b.tensor_scale.value = linear->bands.values[i];
+    double bias = linear->bias.values ? fp4_load(linear->bias.type, linear->bias.values, col) : 0;
+    mpfr_t total;
+    mpfr_init2(total, 640);
+    mpfr_set_zero(total, 1);
+    for (int64_t k = 0; k < b.cols; k++) {
+        double a = fp4_load(linear->a.type, linear->a.values, row * b.cols + k);
+        FP4_REQUIRE(mpfr_add_d(total, total, a * element(&b, col, k), MPFR_RNDN) == 0,
+                    "the oracle's sum rounded");
+    }
+    double sign = b.tensor_scale.scaling == FP4_UNSCALED ? 1 : b.tensor_scale.value;
+    sign *= linear->a_scale.scaling == FP4_UNSCALED ? 1 : linear->a_scale.value;
+    float result = (float)(mpfr_get_d(total, MPFR_RNDN) * sign + bias);
+    if (mpfr_number_p(total) && isfinite(bias)) {
+        mpq_t x, offset;
+        mpq_inits(x, offset, (mpq_ptr)0);
+        mpfr_get_q(x, total);
+        apply_tensor_scale(x, &b);
+        apply_tensor_scale(x, &(fp4_matrix){.tensor_scale = linear->a_scale});
+        mpq_set_d(offset, bias);
+        mpq_add(x, x, offset);
+        result = round_result(linear->out_type, x, NULL);
+        mpq_clears(x, offset, (mpq_ptr)0);
+    }
+    mpfr_clear(total);
+    return result;
+}
+
 float oracle_element(const fp4_matrix *matrix, int64_t row, int64_t col, fp4_dtype type) {
     if (isnan(element(matrix, row, col)))
         return NAN;

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "experiments/files/npy.h"
+#include "experiments/tensors/npy.h"
 
 static fp4_pool pool;
 

@@ -4,8 +4,8 @@
 
 #include <criterion/criterion.h>
 
-#include "experiments/data/random.h"
-#include "experiments/files/array.h"
+#include "experiments/harness/data/random.h"
+#include "experiments/tensors/array.h"
 #include "reference/fp4lab.h"
 #include "reference/rounding.h"
 

@@ -11,7 +11,7 @@
 static void *tiled_outputs(const fp4_simd *simd, const fp4_product *product, int workers) {
     int64_t m = product->a.rows, n = product->b[0].rows;
     /* Planned as for a long K, whose tiles are the largest. fp4_gemm's are small here. */
-    fp4_tiling tiling = fp4_tiling_plan(m, n, 1 << 16, product->gated, workers);
+    fp4_cpu_tiling tiling = fp4_cpu_tiling_plan(m, n, 1 << 16, product->gated, workers);
     void *c = scratch_memory(m * n * fp4_dtype_size(product->out_type));
     void *scratch = aligned_alloc(FP4_SCRATCH_ALIGNMENT, (size_t)tiling.scratch_bytes);
     memset(scratch, 0xFF, (size_t)tiling.scratch_bytes);
@@ -107,7 +107,7 @@ Test(gemm, tiles_cover_the_output_within_their_limits) {
         int64_t n = 1 + fp4_random_below(&random, 1 << trial % 19);
         int64_t k = 64 << fp4_random_below(&random, 10);
         int workers = 1 + fp4_random_below(&random, 200), gated = trial % 2;
-        fp4_tiling t = fp4_tiling_plan(m, n, k, gated, workers);
+        fp4_cpu_tiling t = fp4_cpu_tiling_plan(m, n, k, gated, workers);
         FP4_REQUIRE(t.scratch_bytes <= 48000 ||
                         workers * t.scratch_bytes <= (m + n + gated * n) * k / 2,
                     "%dx%d takes too much memory", (int)m, (int)n);

@@ -59,7 +59,7 @@ Test(golden, every_recipe_gives_the_bytes_of_its_upstream_program) {
         (void)snprintf(folder, sizeof folder, "%s-%s", kinds[i / 2], fp4_dtype_name(type));
         checked += check_recipes(folder, type);
     }
-    cr_assert_eq(checked, 221);
+    cr_assert_eq(checked, 230);
 }
 
 static void check_layout(const char *folder, fp4_array plain, fp4_layout layout, fp4_array want) {

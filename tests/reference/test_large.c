@@ -3,7 +3,7 @@
 
 #include <sys/mman.h>
 
-#include "reference/simd/simd.h"
+#include "reference/simd.h"
 
 static void *zero_pages(int64_t bytes) {
     void *pages = mmap(NULL, (size_t)bytes, PROT_READ | PROT_WRITE,

@@ -3,7 +3,7 @@
 #include <float.h>
 #include <math.h>
 
-#include "reference/simd/simd.h"
+#include "reference/simd.h"
 #include "tests/reference/oracle.h"
 
 static fp4_status quantize_row(fp4_recipe recipe, const float *values, const float *calibrated,

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "reference/simd/simd.h"
+#include "reference/simd.h"
 
 #define GROUP(...) ((float[16]){__VA_ARGS__})
 

@@ -109,16 +109,18 @@ Test(verdict, a_zero_block_under_the_least_scale_does_not_loosen_the_bound) {
     cr_assert_eq(judge(&product, c, NULL).verdict, FP4_FAIL);
 }
 
-Test(verdict, a_gate_or_an_uneven_factor_allows_one_more_ulp_but_not_two) {
+Test(verdict, a_gate_or_an_uneven_factor_allows_ulps_of_f32_but_not_of_the_output) {
     for (int gated = 0; gated < 2; gated++) {
-        fp4_product product = narrow_product(FP4_F16);
+        fp4_product product = narrow_product(FP4_F32);
         product.gated = gated;
         product.b[0].tensor_scale = (fp4_tensor_scale){FP4_MULTIPLIES, gated ? 0x1p-5F : 0.3F};
-        uint16_t *c = exact_outputs(&product);
-        c[7]++;
-        cr_assert_eq(judge(&product, c, NULL).verdict, FP4_BOUNDED);
-        c[7]++;
-        cr_assert_eq(judge(&product, c, NULL).verdict, FP4_FAIL);
+        uint32_t *wide = exact_outputs(&product);
+        wide[7] += 4;
+        cr_assert_eq(judge(&product, wide, NULL).verdict, FP4_BOUNDED);
+        product.out_type = FP4_F16;
+        uint16_t *narrow = exact_outputs(&product);
+        narrow[7]++;
+        cr_assert_eq(judge(&product, narrow, NULL).verdict, FP4_FAIL);
     }
 }
 

@@ -31,6 +31,12 @@ Test(report_commands, what_bench_writes_reaches_the_report) {
     EXPECT_TEXT(shell_read("a/b/report.md"), shell_rows("results/a.csv")->items[0].idea);
 }
 
+Test(report_commands, a_row_says_which_step_its_variant_builds_on) {
+    shell_run(
+        "fp4lab check --variant 'mxfp4-mm/cpu/02*' --shape 1x16x64 --data contest --csv a.csv");
+    cr_expect_str_eq(shell_rows("a.csv")->items[0].builds_on, "01_plain");
+}
+
 Test(report_commands, local_rows_stand_beside_those_of_the_same_device) {
     EXPECT_TEXT(shell_run("fp4lab report old.csv old.csv -o out").out, "8 rows were replaced");
     EXPECT_TEXT(shell_run("fp4lab report old.csv --local old.csv -o out").out, ": 16 rows");
@@ -54,6 +60,32 @@ Test(report_commands, diff_exits_with_1_only_on_a_regression) {
     EXPECT_TEXT(result.out, "8 rows: 7 same, 1 slower\n");
     cr_expect_eq(shell_run("fp4lab diff new.csv old.csv").status, 0);
     cr_expect_eq(shell_run("fp4lab diff old.csv new.csv --threshold 60").status, 0);
+}
+
+Test(report_commands, diff_warns_of_rows_that_no_longer_run_and_strict_fails) {
+    fixture_rows.items[0].verdict = FP4_SKIPPED;
+    fixture_rows.count--;
+    save("new.csv");
+    shell_result result = shell_run("fp4lab diff old.csv new.csv");
+    cr_expect_eq(result.status, 0);
+    EXPECT_TEXT(result.err, "warning: 2 of the rows that passed are now skipped or missing");
+    cr_expect_eq(shell_run("fp4lab diff old.csv new.csv --strict").status, 1);
+    cr_expect_eq(shell_run("fp4lab diff new.csv old.csv --strict").status, 0);
+}
+
+Test(report_commands, no_output_replaces_an_input) {
+    shell_run("cp old.csv p.dat; mkdir out; ln old.csv out/report.md; ln -s old.csv l.svg; printf "
+              "GGUF >g.svg");
+    shell_write("a.md", "<!-- fp4lab: figure=ladder problem=mxfp4-mm target=hopper file=l.svg "
+                        "-->\n<!-- fp4lab: end -->\n");
+    shell_expect_refusal("fp4lab plot p.dat --x m --series step -o p.svg",
+                         "p.dat: it is the input");
+    shell_expect_refusal("fp4lab plot . --x m --series step -o l.svg", "l.svg: it is an input");
+    shell_expect_refusal("fp4lab plot p.dat --x m --series step -o g.svg", "it is a GGUF file");
+    shell_expect_refusal("fp4lab report old.csv -o out", "report.md: it is the input old.csv");
+    shell_expect_refusal("fp4lab docs --results old.csv a.md", "l.svg: it is the input old.csv");
+    cr_expect_eq(shell_rows("old.csv")->count, 8);
+    cr_expect_eq(shell_rows("p.dat")->count, 8);
 }
 
 Test(report_commands, docs_check_exits_with_1_until_the_page_is_refreshed) {
@@ -81,6 +113,7 @@ Test(report_commands, bad_usage_and_input_exit_with_2_and_one_line) {
         {"fp4lab plot old.csv -o a.svg", "--x COLUMN"},
         {"fp4lab plot old.csv --x m -o a.svg", "rows with variant"},
         {"fp4lab plot old.csv --x m --x-scale odd -o a.svg", "linear or log"},
+        {"fp4lab plot old.csv --x m --size 900x600 -o a.svg", "2 to 20 inches"},
         {"fp4lab docs", "at least one"},
         {"fp4lab docs gone.md", "gone.md: No such file"}};
     for (int i = 0; i < FP4_COUNT(cases); i++)

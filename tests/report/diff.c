@@ -37,11 +37,11 @@ Test(diff, a_change_counts_only_past_the_noise_and_the_threshold) {
         fp4_verdict verdict;
         fp4_change change;
     } cases[] = {
-        {110, 0.01, FP4_EXACT, FP4_CHANGE_SLOWER},  {90, 0.01, FP4_MODEL, FP4_CHANGE_FASTER},
-        {101.8, 0, FP4_EXACT, FP4_CHANGE_SAME},     {103, 0.04, FP4_EXACT, FP4_CHANGE_SAME},
-        {110, 0.2, FP4_EXACT, FP4_CHANGE_UNCLEAR},  {150, 0.2, FP4_EXACT, FP4_CHANGE_SLOWER},
-        {150, NAN, FP4_EXACT, FP4_CHANGE_UNCLEAR},  {50, 0.01, FP4_FAIL, FP4_CHANGE_BROKEN},
-        {NAN, NAN, FP4_SKIPPED, FP4_CHANGE_VERDICT}};
+        {110, 0.01, FP4_EXACT, FP4_CHANGE_SLOWER}, {90, 0.01, FP4_MODEL, FP4_CHANGE_FASTER},
+        {101.8, 0, FP4_EXACT, FP4_CHANGE_SAME},    {103, 0.04, FP4_EXACT, FP4_CHANGE_SAME},
+        {110, 0.2, FP4_EXACT, FP4_CHANGE_UNCLEAR}, {150, 0.2, FP4_EXACT, FP4_CHANGE_SLOWER},
+        {150, NAN, FP4_EXACT, FP4_CHANGE_UNCLEAR}, {50, 0.01, FP4_FAIL, FP4_CHANGE_BROKEN},
+        {1000, NAN, FP4_EXACT, FP4_CHANGE_SLOWER}, {NAN, NAN, FP4_SKIPPED, FP4_CHANGE_VERDICT}};
     fixture_add("auto", fixture_shapes[0], 100);
     start_second_run();
     for (int i = 0; i < FP4_COUNT(cases); i++) {
@@ -65,6 +65,21 @@ Test(diff, a_default_pairs_with_the_default_though_its_values_changed) {
     fp4_diff diff = compare();
     cr_expect(diff.count == 2 && diff.tally[FP4_CHANGE_SLOWER] == 1 &&
               diff.tally[FP4_CHANGE_ADDED] == 1);
+}
+
+Test(diff, many_configurations_pair_by_their_values) {
+    enum { COUNT = 5000 };
+    for (int run = 0; run < 2; run++) {
+        start_second_run();
+        for (int i = run; i < COUNT + run; i++) {
+            fp4_row *row = fixture_add("auto", fixture_shapes[0], 1 + i);
+            (void)snprintf(row->config, sizeof row->config, "tile=%d", i);
+            (void)snprintf(row->asked, sizeof row->asked, "tile=%d%s", i, run ? " x=1" : "");
+        }
+    }
+    fp4_diff diff = compare();
+    cr_expect(diff.tally[FP4_CHANGE_SAME] == COUNT - 1 && diff.tally[FP4_CHANGE_ADDED] == 1 &&
+              diff.lost == 1);
 }
 
 Test(diff, runs_of_one_device_each_pair_across_devices) {

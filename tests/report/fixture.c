@@ -45,5 +45,6 @@ void fixture_add_ladder(void) {
 
 const fp4_rows *fixture_merge(void) {
     cr_assert_eq(fp4_merge_finish(&fixture_rows, NULL, NULL), FP4_OK);
+    fp4_merge_invariance(&fixture_rows);
     return &fixture_rows;
 }

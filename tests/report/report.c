@@ -15,9 +15,10 @@ TestSuite(report, .init = shell_open, .fini = fixture_close);
 
 static fp4_report_outcome write_report(void) {
     fp4_report_outcome outcome;
-    cr_assert_eq(
-        fp4_report_write(fixture_merge(), NULL, shell_path("out"), &outcome, &fixture_error),
-        FP4_OK, "%s", fixture_error.text);
+    cr_assert_eq(fp4_report_write(fixture_merge(),
+                                  &(fp4_report_request){.folder = shell_path("out")}, &outcome,
+                                  &fixture_error),
+                 FP4_OK, "%s", fixture_error.text);
     return outcome;
 }
 
@@ -30,7 +31,7 @@ static int draw_report(void) {
 
 Test(report, each_picture_names_the_device_and_its_unit) {
     fixture_add_ladder();
-    cr_expect_eq(draw_report(), 3);
+    cr_expect_eq(draw_report(), 5);
     static const char *const pictures[][2] = {{PICTURE("contest-contest-stream-ladder"), "µs"},
                                               {PICTURE("contest-contest-stream-shapes"), "µs"},
                                               {PICTURE("contest-stream-roofline"), "TFLOP/s"}};
@@ -52,8 +53,8 @@ Test(report, pictures_show_what_failed_or_was_skipped) {
     for (int i = 0; i < 2; i++) {
         const char *svg = shell_read(i ? PICTURE("contest-contest-stream-ladder")
                                        : PICTURE("contest-contest-stream-shapes"));
-        EXPECT_TEXT(svg, ">skipped<");
-        EXPECT_TEXT(svg, ">FAIL<");
+        EXPECT_TEXT(svg, "skipped<");
+        EXPECT_TEXT(svg, "FAIL<");
     }
 }
 
@@ -68,8 +69,71 @@ Test(report, a_long_sweep_has_a_line_for_each_shape) {
     for (int m = 1; m <= 100; m++)
         fixture_add("auto", (fp4_shape){m, 16, 128, 1}, m);
     draw_report();
-    EXPECT_TEXT(shell_read("out/report.md"), "| 100×16×128 | 100 | 1.00 |");
-    EXPECT_TEXT(shell_read(PICTURE("other-contest-stream-shapes")), "24 of the 100 shapes");
+    EXPECT_TEXT(shell_read("out/report.md"), "| 100×16×128 | **100** | 1.00 |");
+    EXPECT_TEXT(shell_read(PICTURE("other-contest-stream-tokens")), ">16×128<");
+}
+
+Test(report, a_picture_says_how_many_shapes_it_leaves_out) {
+    for (int n = 1; n <= 30; n++)
+        fixture_add("auto", (fp4_shape){1, 16 * n, 128, 1}, n);
+    draw_report();
+    EXPECT_TEXT(shell_read(PICTURE("other-contest-stream-shapes")), "24 of the 30 shapes");
+}
+
+Test(report, it_opens_with_the_answer_and_folds_the_rest) {
+    fixture_add_ladder();
+    fixture_add("peer_wrong", fixture_shapes[0], NAN)->verdict = FP4_FAIL;
+    fixture_add("03_wrong", fixture_shapes[0], NAN)->verdict = FP4_FAIL;
+    setenv("PATH", "/nonexistent", 1);
+    write_report();
+    const char *page = shell_read("out/report.md"), *html = shell_read("out/report.html");
+    EXPECT_TEXT(page, "| mxfp4-mm | **auto** | 4.00 | 1.50× over peer_blas | 2 of 2 | 25% |");
+    EXPECT_TEXT(page,
+                "passed 6 of 7 checks. mxfp4-mm/hopper/03_wrong (this project's) failed 1 of 1. "
+                "mxfp4-mm/hopper/peer_wrong (a peer) failed 1 of 1.");
+    EXPECT_TEXT(html, "<a href=\"#test-card\">");
+    EXPECT_TEXT(html, "<h2 id=\"test-card\">");
+    EXPECT_LACKS(html, "<details open");
+}
+
+Test(report, a_less_accurate_peer_is_named_once_and_the_picture_follows_its_device) {
+    fixture_add_ladder();
+    for (int i = 0; i < 2; i++) {
+        fp4_row *row = fixture_add("peer_rough", fixture_shapes[i], 9);
+        row->verdict = FP4_FAIL;
+        row->error = 2;
+    }
+    fixture_add("peer_rough", fixture_shapes[2], NAN)->verdict = FP4_FAIL;
+    SET_TEXT(fixture_add("auto", fixture_shapes[0], 1)->device, "Z Card");
+    draw_report();
+    EXPECT_TEXT(shell_read("out/report.md"),
+                "checks. peer_rough (a peer) failed 3, and is shown as less accurate.\n\n![");
+}
+
+Test(report, an_unknown_problem_has_an_answer_for_each_set_of_options) {
+    static const char *const protocols[] = {"stream", "chained"};
+    for (int i = 0; i < 4; i++) {
+        fp4_row *row = fixture_add("auto", (fp4_shape){4, 64, 64, 8}, 1 + i);
+        SET_TEXT(row->problem, "later");
+        SET_TEXT(row->options, i < 2 ? "top=2" : "top=4");
+        SET_TEXT(row->protocol, protocols[i % 2]);
+    }
+    setenv("PATH", "/nonexistent", 1);
+    write_report();
+    const char *page = shell_read("out/report.md");
+    EXPECT_TEXT(page, "| later | **auto** | 2.00 |");
+    EXPECT_TEXT(page, "| later | **auto** | 4.00 |");
+    EXPECT_TEXT(page, "| 4×64×64×8 | **4.00** | 3.00 | 1.00 |");
+}
+
+Test(report, an_absurd_time_is_left_out_and_named) {
+    fixture_add_ladder();
+    fixture_add("auto", fixture_shapes[2], 1e300)->floor_us = 1e-300;
+    fixture_add("01_slow", fixture_shapes[2], 1e12)->read_floor_us = 1e300;
+    fixture_add("02_fast", fixture_shapes[2], 1e-6);
+    cr_expect_eq(draw_report(), 5);
+    EXPECT_TEXT(shell_read("out/report.md"), "| absurd (1e+300) |");
+    EXPECT_TEXT(shell_read("out/report.md"), "Rows left out for an absurd time: 1.");
 }
 
 Test(report, users_text_stays_text) {
@@ -100,7 +164,8 @@ Test(report, a_failing_gnuplot_leaves_the_old_report) {
     setenv("PATH", shell_path(""), 1);
     shell_write("report.md", "old");
     fp4_report_outcome outcome;
-    cr_expect_eq(fp4_report_write(fixture_merge(), NULL, shell_path(""), &outcome, &fixture_error),
+    cr_expect_eq(fp4_report_write(fixture_merge(), &(fp4_report_request){.folder = shell_path("")},
+                                  &outcome, &fixture_error),
                  FP4_IO_ERROR);
     EXPECT_TEXT(fixture_error.text, "gnuplot failed: no terminal");
     cr_expect_str_eq(shell_read("report.md"), "old");

@@ -59,6 +59,12 @@ Test(results, every_column_survives_a_round_trip) {
     }
 }
 
+Test(results, an_infinite_error_does_not_come_back_as_unmeasured) {
+    fixture_add("peer_a", fixture_shapes[0], 1)->error = INFINITY;
+    cr_assert_eq(fp4_rows_write(shell_path("a.csv"), &fixture_rows, NULL), FP4_OK);
+    cr_expect_eq(shell_rows("a.csv")->items[0].error, 1e308);
+}
+
 Test(results, text_is_no_formula_or_number_to_a_spreadsheet) {
     fp4_row *row = fixture_add("auto", fixture_shapes[0], 1);
     SET_TEXT(row->note, "=HYPERLINK(1)");
@@ -111,6 +117,7 @@ Test(results, what_could_be_misread_is_refused) {
     expect_refusal(HEADER "1,p,v,,4,16,64,1,d,1.2E+18,c,stream,exact,1,,2,abc\n", "lost digits");
     expect_refusal(HEADER "1,p,v,,4,16,64,1,d,7,c,stream,exact,1,5,0,2,2,abc\n", "19 cells");
     expect_refusal(HEADER ROW "1,p,v,,4,16,64,1,d,7,c,stream,exact,12", "cut short");
+    expect_refusal(HEADER "#REF!,p,v,,4,16,64,1,d,7,c,stream,exact,1,,2,abc\n", "format: '#REF!'");
 }
 
 Test(results, a_bad_file_is_refused_with_its_cause) {
@@ -119,7 +126,7 @@ Test(results, a_bad_file_is_refused_with_its_cause) {
     expect_refusal("PK\3\4...", "workbook");
     expect_refusal("format,problem,variant,config\n", "no column 'm'");
     expect_refusal("m," HEADER, "more than one column 'm'");
-    expect_refusal(HEADER "2,p,v,,4,16,64,1,d,7,c,stream,exact,1,,2,abc\n", "reads format 1");
+    expect_refusal(HEADER "3,p,v,,4,16,64,1,d,7,c,stream,exact,1,,2,abc\n", "reads format 2");
     expect_refusal(HEADER "1,p,v,,4.5,16,64,1,d,7,c,stream,exact,1,,2,abc\n", "not a whole");
     expect_refusal(HEADER "1,p,v,,,16,64,1,d,7,c,stream,exact,1,,2,abc\n", "m: is empty");
     expect_refusal(HEADER "1,p,v,,4,16,64,1,d,7,c,stream,fine,1,,2,abc\n", "verdict: 'fine'");

@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "experiments/files/pool.h"
+#include "support/pool.h"
 
 static char folder[] = "/tmp/fp4lab-shell-XXXXXX";
 static fp4_pool pool;

@@ -5,8 +5,9 @@
 #include <stdatomic.h>
 #include <string.h>
 
-#include "experiments/check/buffers.h"
-#include "experiments/check/fence.h"
+#include "experiments/harness/check/buffers.h"
+#include "experiments/harness/check/fence.h"
+#include "experiments/harness/tuning/tuner.h"
 #include "kernels/cpu/cpu.h"
 #include "kernels/cpu/operands.h"
 
@@ -19,6 +20,8 @@ static fp4_runtime runtime;
 static double clock_us;
 static int calls, graphs_made, is_unlucky;
 static atomic_int replays;
+static const void *written[3]; /* by the last copies */
+static int writes;
 
 /* The late predecessor, which ends when a kernel waits for it or the device is drained. */
 static struct {
@@ -90,6 +93,13 @@ static fp4_status upload(fp4_device *device, void *to, const void *host, int64_t
     return fp4_cpu_runtime.upload(device, to, host, bytes, error);
 }
 
+static fp4_status copy(fp4_device *device, void *to, const void *from, int64_t bytes,
+                       fp4_error *error) {
+    clock_us += mock.copy_us;
+    written[writes++ % FP4_COUNT(written)] = to;
+    return fp4_cpu_runtime.copy(device, to, from, bytes, error);
+}
+
 typedef struct graph {
     fp4_work work;
     void *context;
@@ -139,7 +149,8 @@ static fp4_status read_spans(fp4_device *device, const fp4_span *spans, int coun
 
 static fp4_status measure_rate(fp4_device *device, fp4_format format, double *ops_per_s,
                                fp4_error *error) {
-    (void)device, (void)format, (void)error;
+    (void)device, (void)error;
+    mock.rates_measured[format]++;
     *ops_per_s = MOCK_OPS_PER_S;
     return FP4_OK;
 }
@@ -188,6 +199,13 @@ static void account(const fp4_plan *plan, const fp4_args *args) {
         set++;
     if (set == mock.set_count && set < FP4_COUNT(mock.sets))
         mock.sets[mock.set_count++] = args->b[0].data;
+    int fresh = 0;
+    for (int i = 0; i < FP4_COUNT(written); i++)
+        fresh += written[i] == args->a.data || written[i] == args->a.scales ||
+                 written[i] == args->a.shuffled_scales;
+    mock.calls_on_fresh_activations += fresh == FP4_COUNT(written);
+    mock.calls++;
+    memset((void *)written, 0, sizeof written);
     mock.switches += last_us != plan->details[0];
     last_us = plan->details[0];
     clock_us += (double)(last_us * (plan->details[1] == MOCK_NOISY ? 1 + noise++ % 3 : 1));
@@ -241,6 +259,7 @@ void mock_open(void) {
     runtime.allocate_fenced = allocate_fenced;
     runtime.release_fenced = release_fenced;
     runtime.upload = upload;
+    runtime.copy = copy;
     runtime.copy_late = copy_late;
     runtime.record = record;
     runtime.time_graph = time_graph;
@@ -260,18 +279,19 @@ static fp4_status collect(void *context, const fp4_event *event, fp4_error *erro
                                         : FP4_OK;
 }
 
-static fp4_status run(fp4_catalog *catalog, const char *shape, const char *settings,
+static fp4_status run(fp4_variant_list *known, const char *shape, const char *settings,
                       fp4_error *error) {
     static const fp4_runtime *const runtimes[] = {&runtime, NULL};
-    FP4_TRY(fp4_catalog_create(catalog, runtimes, mock.variants, error));
+    FP4_TRY(fp4_variant_list_create(known, runtimes, mock.variants, error));
     FP4_TRY(fp4_request_add_pattern(mock_request, "*", error));
     FP4_TRY(fp4_request_add_settings(mock_request, settings, error));
     FP4_TRY(fp4_suite_add_line(&mock_request->suite, shape, error));
-    return fp4_sweep_run(sweep, catalog, &(fp4_observer){collect, &rows}, error);
+    return fp4_sweep_run(sweep, known, mock_request->budget > 0 ? fp4_stage_tune : fp4_stage_run,
+                         &(fp4_observer){collect, &rows}, error);
 }
 
 const fp4_rows *mock_sweep(const char *shape, const char *settings) {
-    fp4_catalog catalog;
+    fp4_variant_list known;
     fp4_error error = {""};
     fp4_rows_free(&rows);
     mock_request->suite.count = mock_request->setting_count = 0;
@@ -279,8 +299,8 @@ const fp4_rows *mock_sweep(const char *shape, const char *settings) {
     mock.allocations = mock.fenced_allocations = mock.uploads = 0;
     replays = 0;
     memset(&sweep->trials, 0, sizeof sweep->trials);
-    fp4_status status = run(&catalog, shape, settings, &error);
-    fp4_catalog_free(&catalog);
+    fp4_status status = run(&known, shape, settings, &error);
+    fp4_variant_list_free(&known);
     mock.replays = replays;
     cr_assert_eq(status, FP4_OK, "%s", error.text);
     cr_expect(mock.live_allocations == 0 && mock.live_graphs == 0, "device memory was leaked");

@@ -3,7 +3,7 @@
 #ifndef FP4_TESTS_SWEEP_MOCK_H
 #define FP4_TESTS_SWEEP_MOCK_H
 
-#include "experiments/sweep/sweep.h"
+#include "experiments/harness/sweep/sweep.h"
 
 #define MOCK_READ_US 0.5
 #define MOCK_COLD_US 3.0
@@ -22,12 +22,15 @@ typedef struct mock_card {
     /* A test may set these. */
     int64_t cache_bytes;
     double peak_bytes_per_s, peak_ops_per_s;
+    double copy_us; /* what each copy on the device takes */
     int is_model, is_absent, has_fences;
     const fp4_variant *const *variants; /* in place of mock_kernel */
 
     /* These count what the driver did. */
     int allocations, live_allocations, uploads, live_graphs, replays, prepares;
     int fenced_allocations;
+    int rates_measured[2];                 /* by format */
+    int calls, calls_on_fresh_activations; /* which copies have just written */
     int set_count;
     const void *sets[1024]; /* the distinct weights that calls have read */
     int shortest_graph;     /* in calls, of those that were run more than twice */

@@ -175,13 +175,11 @@ Test(broken, a_result_unlike_its_replay_fails_although_it_is_within_the_bound) {
     cr_expect_eq(shell_rows("rows.csv")->items[1].verdict, FP4_MODEL);
 }
 
-Test(broken, bf16_partial_sums_pass_the_bound_but_not_narrow_data) {
+Test(broken, bf16_partial_sums_leave_the_envelope_at_a_long_k) {
     EXPECT_CONVICTIONS("check --shape 2x16x16384 --data wide --config replay=0",
-                       "arithmetic-nvfp4-gemm",
-                       {NARROW_PARTIALS, "within the bound, but wrong on narrow data"});
+                       "arithmetic-nvfp4-gemm", {NARROW_PARTIALS, "outside the bound"});
     EXPECT_CONVICTIONS("bench --shape 2x16x16384 --data wide --config replay=0 --protocol single",
-                       "arithmetic-nvfp4-gemm",
-                       {NARROW_PARTIALS, "within the bound, but wrong on narrow data"});
+                       "arithmetic-nvfp4-gemm", {NARROW_PARTIALS, "outside the bound"});
 }
 
 Test(broken, stray_accesses_name_the_buffer_and_the_byte) {

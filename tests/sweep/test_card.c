@@ -1,7 +1,7 @@
 /* What the driver does on a card: overlap, graphs, rotation, floors and limits. */
 #include <math.h>
 
-#include "experiments/sweep/summary.h"
+#include "experiments/harness/sweep/summary.h"
 #include "tests/support/shell.h"
 #include "tests/sweep/mock.h"
 
@@ -28,6 +28,22 @@ Test(card, a_row_has_the_configuration_that_the_plan_chose) {
     cr_expect_str_eq(row->device, "Mock Card");
 }
 
+static fp4_status refuse(const fp4_plan *plan, const fp4_args *args, fp4_error *error) {
+    (void)plan, (void)args;
+    return fp4_fail(error, FP4_INVALID, "only the floor matters");
+}
+
+Test(card, the_floor_does_not_multiply_16_bit_activations_as_bytes) {
+    fp4_variant linear = mock_kernel;
+    linear.name = "mxfp4-w4a16/mock/kernel";
+    linear.launch = refuse;
+    linear.replay = NULL;
+    const fp4_variant *const variants[] = {&linear, NULL};
+    mock.variants = variants;
+    (void)bench(FP4_STREAM, "");
+    cr_expect(mock.rates_measured[FP4_NVFP4] == 1 && mock.rates_measured[FP4_MXFP4] == 0);
+}
+
 Test(card, stream_gives_the_time_of_one_call_and_the_larger_floor) {
     const fp4_row *row = bench(FP4_STREAM, "us=5,50,4000")->items;
     cr_expect(row[0].median_us == 5 && row[1].median_us == 50 && row[2].median_us == 4000);
@@ -52,7 +68,7 @@ Test(card, the_sets_total_over_twice_the_cache_within_2_and_512) {
         mock.set_count = mock.prepares = 0;
         cr_expect_eq(bench(FP4_STREAM, "us=8")->items->verdict, FP4_EXACT);
         cr_expect_eq(mock.set_count, caches[i][1]);
-        cr_expect_eq(mock.prepares, 2 * caches[i][1], "once for each deal of each set");
+        cr_expect_eq(mock.prepares, 2 * caches[i][1], "once for each case in each set");
     }
 }
 
@@ -157,4 +173,16 @@ Test(card, fences_are_for_checks_with_guards_on_a_card_that_has_them) {
     mock_request->omits_guards = 0;
     bench(FP4_STREAM, "us=50");
     cr_expect_eq(mock.fenced_allocations, 0);
+}
+
+Test(card, chained_writes_the_activations_before_each_call_and_leaves_out_that_time) {
+    mock_request->protocols = 1U << FP4_CHAINED;
+    mock.copy_us = 1.25;
+    const fp4_row *row = mock_sweep("nvfp4-gemm 2x16x64", "us=7")->items;
+    cr_assert_eq(row->verdict, FP4_EXACT, "%s", row->note);
+    cr_expect_str_eq(row->protocol, "chained");
+    cr_expect_float_eq(row->median_us, 7, 1e-9);
+    cr_expect_float_eq(row->read_floor_us, MOCK_READ_US, 1e-9);
+    cr_expect_eq(mock.calls_on_fresh_activations, mock.calls - 2, "all but the two lone calls");
+    cr_expect(row->error == 1 && row->repeatable == FP4_REPEATABLE);
 }

@@ -1,9 +1,9 @@
 /* list, check, bench and run, as a user meets them. */
 #include <math.h>
 
-#include "experiments/files/npy.h"
-#include "experiments/files/tensor.h"
 #include "experiments/results/stamp.h"
+#include "experiments/tensors/npy.h"
+#include "experiments/tensors/tensor.h"
 #include "reference/gemm.h"
 #include "tests/plugins/faults.h"
 #include "tests/support/shell.h"
@@ -33,7 +33,7 @@ Test(sweep_commands, bad_usage_gets_one_line_and_status_2) {
         {"fp4lab check --variant cpu/auto", "some match '*cpu/auto*'"},
         {"fp4lab check mxfp4-mm/cpu/auto", "unexpected argument"},
         {"fp4lab check --shape 4x17x64", "--shape: 4x17x64: N is 17, but must be a multiple of 16"},
-        {"fp4lab check --shape 4x16x32", "K is 32"},
+        {"fp4lab check --variant 'mxfp4-mm/*' --shape 4x16x32", "K is 32"},
         {"fp4lab check --shape 0x16x64", "M is 0"},
         {"fp4lab check --shape 99999999999999999999x16x64", "must be from 1 to"},
         {"fp4lab check --shape 4x16", "not a shape"},
@@ -59,12 +59,12 @@ Test(sweep_commands, bad_usage_gets_one_line_and_status_2) {
         {"fp4lab check" AUTO "--csv nowhere/rows.csv", "nowhere/rows.csv"},
         {"fp4lab check --plugin nope.so", "nope.so: No such file"},
         {"echo text >text.so; fp4lab check --plugin text.so", "text.so"},
-        {"fp4lab check --plugin $PLUGINS/malformed.so", "has version 2, not 1"},
+        {"fp4lab check --plugin $PLUGINS/malformed.so", "has version 3, not 1 to 2"},
         {"fp4lab check" PROCESS "--plugin $PLUGINS/process.so", "already a variant named"},
         {"fp4lab bench --protocol cold", "unknown protocol 'cold'"},
         {"fp4lab bench --seconds nan", "not a number above 0"},
         {"fp4lab run" AUTO "--shape 1x16x64", "run needs"},
-        {"fp4lab run --variant '*/cpu/auto' --shape 1x16x64 -o case", "the options select 3"},
+        {"fp4lab run --variant '*/cpu/auto' --shape 1x16x64 -o case", "the options select 6"},
         {"fp4lab run" PROCESS "--config fault=8 -o case", "nothing was saved: not today"},
         {"fp4lab worker 0 1", "only check, bench, tune and run"},
     };

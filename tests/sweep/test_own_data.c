@@ -1,7 +1,7 @@
 /* check and bench on operands from files. */
-#include "experiments/data/own.h"
-#include "experiments/files/save.h"
+#include "experiments/problems/parts/product.h"
 #include "experiments/suites/suite.h"
+#include "experiments/tensors/save.h"
 #include "tests/plugins/faults.h"
 #include "tests/reference/support.h"
 #include "tests/support/shell.h"
@@ -62,20 +62,21 @@ Test(own_data, a_kernel_is_given_the_values_of_the_files) {
     b.matrix.tensor_scale = (fp4_tensor_scale){FP4_DIVIDES, 8};
     save("a", &a.matrix);
     save("b", &b.matrix);
-    fp4_own_data own = {0};
+    fp4_own_data own = {.problem = FP4_NVFP4_GEMM, .has_a = 1};
     fp4_inputs inputs;
-    fp4_operand_files files = {.operands = {{.name = shell_path("a")}, {.name = shell_path("b")}}};
-    FP4_REQUIRE_OK(fp4_own_data_load(&own, &files, &error));
-    FP4_REQUIRE_OK(
-        fp4_inputs_create(&(fp4_task){own.problem, own.shape, FP4_F16, 1}, &inputs, &error));
-    FP4_REQUIRE_OK(fp4_own_data_fill(&own, &inputs, 1, 0, &error));
-    cr_expect(inputs.has_factors && inputs.factors[0] == 0.375F);
-    cr_expect_arr_eq(inputs.operands[FP4_OPERAND_A].data, a.data, 64);
-    cr_expect_arr_eq(inputs.operands[FP4_OPERAND_B].scales, b.scales, 64);
+    fp4_own_files files = {
+        .product.operands = {{.name = shell_path("a")}, {.name = shell_path("b")}}};
+    FP4_REQUIRE_OK(fp4_testbench_of(own.problem)->load(&own, &files, &error));
+    FP4_REQUIRE_OK(fp4_inputs_create(&(fp4_instance){.task = {own.problem, own.shape, FP4_F16, 1}},
+                                     &inputs, &error));
+    FP4_REQUIRE_OK(fp4_testbench_of(own.problem)->fill(&inputs, &own, (fp4_draw){1, 0}, &error));
+    cr_expect(inputs.host.args.factors && inputs.host.args.factors[0] == 0.375F);
+    cr_expect_arr_eq(fp4_inputs_operand(&inputs, FP4_OPERAND_A).data, a.data, 64);
+    cr_expect_arr_eq(fp4_inputs_operand(&inputs, FP4_OPERAND_B).scales, b.scales, 64);
 
-    FP4_REQUIRE_OK(fp4_own_data_fill(&own, &inputs, 1, 1, &error));
-    cr_expect_eq(inputs.operands[FP4_OPERAND_A].data[0], a.data[32] ^ 0x88);
-    cr_expect_arr_eq(inputs.operands[FP4_OPERAND_B].scales + 60, b.scales, 4);
+    FP4_REQUIRE_OK(fp4_testbench_of(own.problem)->fill(&inputs, &own, (fp4_draw){1, 1}, &error));
+    cr_expect_eq(fp4_inputs_operand(&inputs, FP4_OPERAND_A).data[0], a.data[32] ^ 0x88);
+    cr_expect_arr_eq(fp4_inputs_operand(&inputs, FP4_OPERAND_B).scales + 60, b.scales, 4);
     fp4_inputs_free(&inputs);
     fp4_pool_free(&own.pool);
 }
@@ -83,16 +84,18 @@ Test(own_data, a_kernel_is_given_the_values_of_the_files) {
 Test(own_data, mxfp4_activations_keep_their_values_as_floats_or_as_codes) {
     static const char *const names[] = {"mx/a.npy", "mx/b"};
     for (int i = 0; i < FP4_COUNT(names); i++) {
-        fp4_own_data own = {0};
+        fp4_own_data own = {.problem = FP4_MXFP4_MM, .has_a = 1};
         fp4_inputs inputs;
-        fp4_operand_files files = {
-            .operands = {{.name = shell_path(names[i])}, {.name = shell_path("mx/b")}}};
-        FP4_REQUIRE_OK(fp4_own_data_load(&own, &files, &error));
+        fp4_own_files files = {
+            .product.operands = {{.name = shell_path(names[i])}, {.name = shell_path("mx/b")}}};
+        FP4_REQUIRE_OK(fp4_testbench_of(own.problem)->load(&own, &files, &error));
+        FP4_REQUIRE_OK(fp4_inputs_create(
+            &(fp4_instance){.task = {own.problem, own.shape, FP4_BF16, 1}}, &inputs, &error));
         FP4_REQUIRE_OK(
-            fp4_inputs_create(&(fp4_task){own.problem, own.shape, FP4_BF16, 1}, &inputs, &error));
-        FP4_REQUIRE_OK(fp4_own_data_fill(&own, &inputs, 1, 0, &error));
+            fp4_testbench_of(own.problem)->fill(&inputs, &own, (fp4_draw){1, 0}, &error));
         fp4_product product = fp4_inputs_product(&inputs, 0);
-        cr_expect_arr_eq(exact_outputs(&product), exact_outputs(&own.loaded.product),
+        cr_expect_arr_eq(exact_outputs(&product),
+                         exact_outputs(&((fp4_loaded_product *)own.operands)->product),
                          (size_t)(2 * own.shape.m * own.shape.n));
         fp4_inputs_free(&inputs);
         fp4_pool_free(&own.pool);

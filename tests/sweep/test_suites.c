@@ -26,9 +26,14 @@ Test(suites, the_built_in_ones_have_their_shapes_for_each_problem) {
     static const struct {
         const char *name;
         int counts[FP4_PROBLEM_COUNT];
-    } expected[] = {
-        {"contest", {6, 4, 3}}, {"contest-small", {3, 2, 2}}, {"contest-tests", {4, 9, 10}},
-        {"large", {1, 1, 1}},   {"LLM", {5, 3, 2}},           {"edges", {9, 11, 11}}};
+    } expected[] = {{"contest", {6, 4, 3}},
+                    {"contest-small", {3, 2, 2}},
+                    {"contest-tests", {4, 9, 10}},
+                    {"large", {1, 1, 1, 1, 1}},
+                    {"LLM", {5, 3, 2}},
+                    {"edges", {9, 11, 11, 12, 15, 8, 23}},
+                    {"tokens", {8, 0, 0, 36}},
+                    {"layers", {0, 0, 0, 12, 12}}};
     for (int i = 0; i < FP4_COUNT(expected); i++) {
         int counts[FP4_PROBLEM_COUNT] = {0};
         suite.count = 0;
@@ -41,8 +46,9 @@ Test(suites, the_built_in_ones_have_their_shapes_for_each_problem) {
 
 Test(suites, a_shape_without_a_problem_is_for_all_that_take_it_and_counts_once) {
     cr_expect_str_eq(read_suite("1x16x64x2\nall 2x16x64\nnvfp4-dual 2x16x64x1\n"),
-                     "nvfp4-dual 1x16x64x2;nvfp4-gemm 1x16x64x2;"
-                     "mxfp4-mm 2x16x64;nvfp4-dual 2x16x64;nvfp4-gemm 2x16x64;");
+                     "nvfp4-dual 1x16x64x2;nvfp4-gemm 1x16x64x2;nvfp4-moe 1x16x64x2;"
+                     "mxfp4-mm 2x16x64;mxfp4-w4a16 2x16x64;nvfp4-dual 2x16x64;"
+                     "nvfp4-gemm 2x16x64;nvfp4-moe 2x16x64;nvfp4-w4a16 2x16x64;");
 }
 
 Test(suites, spelling_does_not_matter) {
@@ -56,6 +62,7 @@ Test(suites, spelling_does_not_matter) {
         "Problem,M,N,K,L\n\"nvfp4-dual\",\"4\",\"2880\",\"512\",\"1\"\n,,,,\n",
         "My layers\n\nK;layer;N;M;Problem\n512;up;2880;4,0;nvfp4-dual\n# end\n",
         "problem,m,n,k\nnvfp4-dual,4.0,\"2,880\",512\n",
+        "#,problem,m,n,k,note\n1,nvfp4-dual,4,2880,512",
         "sep=;\nproblem;shape\nnvfp4-dual;4x2880x512;;\n",
     };
     for (int i = 0; i < FP4_COUNT(spellings); i++)
@@ -75,8 +82,8 @@ Test(suites, a_bad_line_is_refused_by_file_line_and_cause) {
         {"mxfp4-mm", "is not a shape"},
         {"n m k\n16 32 64", "line 1"},
         {"\"8,192\",512,512", "is not a shape"},
-        {"m,n,k\n8,192,512,512", "line 2: it has more cells than the header"},
-        {"m,n,k,l\n,2880,512,64", "line 2: M is empty"},
+        {"m,n,k\n8,192,512,512", "line 2: 4 cells under a header of 3"},
+        {"m,n,k,l\n,2880,512,64", "line 2: m: is empty"},
         {"A title\n1x16x64", "line 1: unknown problem 'a'"},
         {"# nothing\n", "suite.txt: the suite has no shapes"},
     };

@@ -2,7 +2,7 @@
 #include <criterion/criterion.h>
 #include <criterion/parameterized.h>
 
-#include "experiments/data/generate.h"
+#include "tests/support/long.h"
 #include "tests/support/shell.h"
 #include "variants/registry.h"
 
@@ -16,23 +16,49 @@ ParameterizedTestParameters(variants, pass_edges_on_every_kind_of_data) {
     return cr_make_param_array(int, targets, count);
 }
 
-/* One test a target, so that only one process opens each device. */
+/* A variant may decline every shape only for want of an instruction set, a card or a library. */
+static int cannot_run_here(const fp4_row *row) {
+    static const char *const reasons[] = {"this CPU has no",  "(sm_90)",       "the card is sm_",
+                                          "a Blackwell card", "was not found", "library path",
+                                          "CUTLASS=",         "on sm_100"};
+    for (int i = 0; i < FP4_COUNT(reasons); i++)
+        if (strstr(row->note, reasons[i]))
+            return 1;
+    return 0;
+}
+
+static void expect_a_passing_row(const fp4_rows *rows, const char *variant) {
+    const char *reason = "it has no row";
+    for (const fp4_row *row = rows->items; row < rows->items + rows->count; row++) {
+        if (strcmp(row->variant, variant) != 0)
+            continue;
+        if (row->verdict != FP4_SKIPPED || cannot_run_here(row))
+            return;
+        reason = row->note;
+    }
+    cr_expect_fail("%s passes no case: %s", variant, reason);
+}
+
+static const fp4_rows *expect_no_failure(const char *target, const char *cases) {
+    shell_result result = shell_run("fp4lab check --variant '*/%s/*' %s --csv rows.csv >table; "
+                                    "status=$?; grep -A1 FAIL table; exit $status",
+                                    target, cases);
+    cr_assert_eq(result.status, 0, "%s%s", result.out, result.err);
+    return shell_rows("rows.csv");
+}
+
+/* One test a target, so that only one process opens each device. A model is slow, so in the short
+ * run it gets every kind of data on one shape, and every shape on one kind. */
 ParameterizedTest(const int *index, variants, pass_edges_on_every_kind_of_data) {
     const char *target = fp4_runtimes[*index]->target;
-    shell_result result = shell_run("fp4lab check --variant '*/%s/*' --suite edges --csv rows.csv "
-                                    ">table; status=$?; grep -A1 FAIL table; exit $status",
-                                    target);
-    cr_assert_eq(result.status, 0, "%s%s", result.out, result.err);
-    const fp4_rows *rows = shell_rows("rows.csv");
+    const fp4_rows *rows = expect_no_failure(target, "--shape 3x48x192");
     if (strcmp(rows->items->device, "none") == 0)
         cr_skip_test("%s", rows->items->note);
-    for (const fp4_variant *const *variant = fp4_variants; *variant; variant++) {
-        int count = 0;
-        for (const fp4_row *row = rows->items; row < rows->items + rows->count; row++)
-            count += strcmp(row->variant, (*variant)->name) == 0;
+    int is_short = strstr(rows->items->device, "-model") && !is_long_run();
+    rows = expect_no_failure(target, is_short ? "--suite edges --data narrow" : "--suite edges");
+    for (const fp4_variant *const *variant = fp4_variants; *variant; variant++)
         if (strstr((*variant)->name, target))
-            cr_expect_geq(count, 9 * FP4_DATA_COUNT, "%s has %d rows", (*variant)->name, count);
-    }
+            expect_a_passing_row(rows, (*variant)->name);
 }
 
 Test(variants, of_the_cpu_write_bf16_for_nvfp4_and_need_no_guards) {

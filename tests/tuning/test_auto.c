@@ -116,6 +116,7 @@ Test(auto_choice, tables_open_as_editors_spreadsheets_and_later_releases_leave_t
         "\xEF\xBB\xBF"
         "format;device;variant;m;n;k;l;config\r\n1;\"Card\";" LADDER "01_a;4;16;64;1;\r\n\r\n",
         "Config,L,K,N,M,new,Variant,Device,Format\n,1,64,16,4,x," LADDER "01_a,Card,1",
+        "Tuned on Monday\n\n" HEADER "1.0,Card," LADDER "01_a,4.0,16.0,64.0,1.0,\n",
         HEADER ENTRY("02_b", "") HEADER ENTRY("01_a", "")};
     for (int i = 0; i < FP4_COUNT(tables); i++)
         cr_expect_str_eq(pick(4, "", NULL, tables[i]), "01_a, by your table");
@@ -125,13 +126,13 @@ Test(auto_choice, tables_open_as_editors_spreadsheets_and_later_releases_leave_t
 Test(auto_choice, a_bad_table_is_an_error_with_its_file_line_and_cause) {
     static const char *const cases[][2] = {
         {"m,n,k\n", "mine.csv: line 1: not a tuning table: it has no column 'format'"},
-        {"format,variant,verdict\n", "line 1: it holds results"},
-        {HEADER "2,Card," LADDER "01_a,4,16,64,1,\n", "line 2: format 2 is from a later release"},
-        {HEADER "1,Card," LADDER "01_a,4x,16,64,1,\n", "line 2: m is '4x', not a positive"},
-        {HEADER "1,Card," LADDER "01_a,4,16,0,1,\n", "k is '0'"},
-        {HEADER "\n1,Card," LADDER "01_a,4,16\n", "line 3: 5 cells, but the header has 8"},
+        {"format,variant,m,verdict\n", "line 1: not a tuning table: it has a column 'verdict'"},
+        {HEADER "3,Card," LADDER "01_a,4,16,64,1,\n", "line 2: format: 3 is from a later release"},
+        {HEADER "1,Card," LADDER "01_a,4x,16,64,1,\n", "line 2: m: '4x' is not a number"},
+        {HEADER "1,Card," LADDER "01_a,4,16,0,1,\n", "k: '0' is not from 1"},
+        {HEADER "\n1,Card," LADDER "01_a,4,16\n", "line 3: k: is empty"},
         {HEADER ENTRY("04_d", "tile=8,overlap=1"), "9 cells"},
-        {HEADER "1,," LADDER "01_a,4,16,64,1,\n", "device is empty"},
+        {HEADER "1,," LADDER "01_a,4,16,64,1,\n", "device: is empty"},
         {HEADER "1,Card,01_a,4,16,64,1,\n", "not PROBLEM/TARGET/NAME"},
         {HEADER "1,\"Card\n", "never closed"}};
     for (int i = 0; i < FP4_COUNT(cases); i++)

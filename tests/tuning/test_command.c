@@ -19,7 +19,7 @@ Test(tune, auto_takes_the_winner_from_the_table_that_an_option_or_the_environmen
 }
 
 Test(tune, it_replaces_its_own_entry_and_keeps_the_others) {
-    const char *other = "1,\"Other, Card\",mxfp4-mm/hopper/99_later,2,16,64,1,a=1 b=2,fast\n";
+    const char *other = "1,\"Other, Card\",mxfp4-mm/hopper/99_later,2,16,64,1,a=1 b=2,fast,\n";
     shell_result result = shell_run(
         "fp4lab tune --seconds 0.01 --variant mxfp4-mm/cpu/01_plain --shape 2x16x64 -o t.csv && "
         "printf '%s' >>t.csv && FP4LAB_TUNING=t.csv " TUNE "--shape 2x16x64,3x16x64",
@@ -68,13 +68,13 @@ Test(tune, there_is_no_winner_if_every_trial_fails) {
 Test(tune, bad_usage_and_bad_tables_are_refused_before_any_work) {
     shell_write("notes.txt", "my notes\n");
     static const char *const cases[][2] = {
-        {TUNE "-o notes.txt", "notes.txt: line 1: not a tuning table"},
+        {TUNE "-o notes.txt", "notes.txt: not a tuning table"},
         {TUNE "-o missing/t.csv", "missing/t.csv"},
         {TUNE "-o a.csv --tuning b.csv", "give it once"},
         {TUNE "-o a.csv --csv a.csv", "the same file"},
         {TUNE "--data all", "one kind"},
         {"fp4lab tune --seconds 0", "--seconds"},
-        {AUTO "--tuning notes.txt", "notes.txt: line 1"},
+        {AUTO "--tuning notes.txt", "notes.txt: not a tuning table"},
         {"FP4LAB_TUNING=gone.csv " AUTO, "gone.csv: No such file"}};
     for (int i = 0; i < FP4_COUNT(cases); i++)
         shell_expect_refusal(cases[i][0], cases[i][1]);

@@ -1,3 +1,4 @@
+// Built for sm_90a sm_100a sm_120a.
 #include "tests/kernels/blackwell/copies.h"
 
 #include "kernels/blackwell/device.cuh"

@@ -3,7 +3,7 @@
 #include <criterion/criterion.h>
 #include <stdlib.h>
 
-#include "experiments/sweep/sweep.h"
+#include "experiments/harness/sweep/sweep.h"
 #include "kernels/blackwell/blackwell.h"
 #include "variants/registry.h"
 
@@ -60,14 +60,15 @@ fp4_row check_sabotaged(const char *variant, const char *shape, const char *sett
     sweep->request.data = 1U << FP4_DATA_WIDE;
     sweep->request.omits_diagnoses = 1;
 
-    fp4_catalog catalog;
+    fp4_variant_list catalog;
     fp4_error error = {""};
     fp4_row row = {0};
-    int failed = fp4_catalog_create(&catalog, runtimes, variants, &error) ||
-                 (settings && fp4_request_add_settings(&sweep->request, settings, &error)) ||
-                 fp4_suite_add_line(&sweep->request.suite, shape, &error) ||
-                 fp4_sweep_run(sweep, &catalog, &(fp4_observer){keep_row, &row}, &error);
-    fp4_catalog_free(&catalog);
+    int failed =
+        fp4_variant_list_create(&catalog, runtimes, variants, &error) ||
+        (settings && fp4_request_add_settings(&sweep->request, settings, &error)) ||
+        fp4_suite_add_line(&sweep->request.suite, shape, &error) ||
+        fp4_sweep_run(sweep, &catalog, fp4_stage_run, &(fp4_observer){keep_row, &row}, &error);
+    fp4_variant_list_free(&catalog);
     free(sweep);
     cr_assert(!failed && *row.variant, "%s", error.text);
     return row;

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "experiments/files/npy.h"
+#include "experiments/tensors/npy.h"
 #include "tests/kernels/blackwell/copies.h"
 #include "tests/reference/support.h"
 #include "variants/registry.h"
@@ -34,8 +34,10 @@ static copies_result run(fp4_device *device, const box_case *one) {
     copies_result result;
     int failed = runtime->allocate(device, sizeof words, &input, &error) ||
                  runtime->allocate(device, sizeof result, &output, &error);
-    fp4_boxed_array array = {
-        input, {WIDTH, HEIGHT, DEPTH}, {one->box[0], one->box[1], one->box[2]}, one->swizzled};
+    fp4_boxed_array array = {.start = input,
+                             .sizes = {WIDTH, HEIGHT, DEPTH},
+                             .box = {one->box[0], one->box[1], one->box[2]},
+                             .swizzled = one->swizzled};
     failed = failed || runtime->upload(device, input, words, sizeof words, &error) ||
              copies_launch(device, &array, one->place, output, &error) ||
              runtime->finish(device, &error) ||
@@ -75,9 +77,9 @@ Test(blackwell_copies, land_as_the_manual_says_and_only_once_awaited) {
 Test(blackwell_copies, are_refused_for_a_map_that_the_driver_would_refuse) {
     static _Alignas(16) const uint32_t words[8];
     const fp4_boxed_array arrays[] = {
-        {words + 1, {4, 1, 1}, {4, 1, 1}, 0}, {words, {6, 1, 1}, {4, 1, 1}, 0},
-        {words, {4, 0, 1}, {4, 1, 1}, 0},     {words, {4, 1, 1}, {4, 257, 1}, 0},
-        {words, {4, 1, 1}, {64, 1, 1}, 1},    {words, {1 << 20, 1 << 18, 1}, {4, 1, 1}, 0}};
+        {words + 1, {4, 1, 1}, {4, 1, 1}, 0, 0}, {words, {6, 1, 1}, {4, 1, 1}, 0, 0},
+        {words, {4, 0, 1}, {4, 1, 1}, 0, 0},     {words, {4, 1, 1}, {4, 257, 1}, 0, 0},
+        {words, {4, 1, 1}, {64, 1, 1}, 1, 0},    {words, {1 << 20, 1 << 18, 1}, {4, 1, 1}, 0, 0}};
     fp4_device model = {.is_model = 1};
     fp4_tensor_map_bytes map;
     for (int i = 0; i < FP4_COUNT(arrays); i++)
@@ -129,7 +131,7 @@ Test(blackwell_copies, land_on_a_card_as_on_the_model) {
     static copies_result got[CASES];
     fp4_device card;
     if (!open_card(&card))
-        cr_skip_test("no card with a copy engine (sm_90 or later)");
+        cr_skip_test("no card with TMA (sm_90 or later)");
     for (int i = 0; i < CASES; i++)
         got[i] = run(&card, &cases[i]);
     card.runtime->close(&card);

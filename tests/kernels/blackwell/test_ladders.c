@@ -3,6 +3,7 @@
 
 #include "kernels/blackwell/blackwell.h"
 #include "kernels/blackwell/burn.h"
+#include "tests/support/long.h"
 #include "tests/support/shell.h"
 
 static void use_model(void) {
@@ -27,12 +28,13 @@ static int count_passes(const char *options) {
     return count;
 }
 
-Test(blackwell_ladders, pass_a_contest_shape) {
-#ifdef __SANITIZE_ADDRESS__
-    cr_skip_test("it takes minutes under the sanitizers");
-#endif
-    cr_expect_eq(count_passes("--variant '*/blackwell/0*' --shape 256x3072x4096 --data contest"),
-                 9);
+/* The short shape has several tiles each way, all of them full. */
+Test(blackwell_ladders, pass_a_shape_of_many_tiles_or_in_the_long_run_a_contests) {
+    cr_expect_eq(
+        count_passes(is_long_run()
+                         ? "--variant '*/blackwell/0*' --data contest --shape 256x3072x4096"
+                         : "--variant '*/blackwell/0*' --data contest --shape 256x256x1024"),
+        9);
 }
 
 /* Of each width: 4 and 5 stages fit for the dual GEMM, and 6 or 7, and 8, for one product. */

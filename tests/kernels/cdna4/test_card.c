@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "kernels/cdna4/cdna4.h"
+#include "kernels/cdna4/card/hip.h"
 #include "tests/plugins/cdna4/stand_in.h"
 #include "tests/support/shell.h"
 #include "variants/registry.h"
@@ -193,4 +193,33 @@ Test(cdna4_card, auto_starts_from_the_rule_and_takes_a_tuning_table) {
     cr_expect_eq(plan_variant("mxfp4-mm/cdna4/auto", task), FP4_UNSUPPORTED);
     EXPECT_TEXT(error.text, "slow on the model");
     card.runtime->close(&card);
+}
+
+Test(cdna4_card, runtime_is_found_where_rocm_10_puts_it) {
+    cr_assert_eq(shell_run("mkdir rocm && ln -s \"$ROCM_PATH\" rocm/core-10.0").status, 0);
+    setenv("ROCM_PATH", shell_path("rocm"), 1);
+    fp4_hip hip;
+    cr_assert_eq(fp4_hip_load(&hip, &error), FP4_OK, "%s", error.text);
+    cr_expect_eq((void *)hip.hipGetErrorString, stand_in("hipGetErrorString"));
+}
+
+/* The loaded one is empty, so that taking it shows. */
+Test(cdna4_card, runtime_that_is_already_loaded_comes_before_the_installed_one) {
+    shell_result made =
+        shell_run("cc -shared -Wl,-soname,libamdhip64.so.7 -x c /dev/null -o torch.so");
+    cr_assert_eq(made.status, 0, "%s", made.err);
+    cr_assert_not_null(dlopen(shell_path("torch.so"), RTLD_NOW));
+    fp4_hip hip;
+    cr_expect_eq(fp4_hip_load(&hip, &error), FP4_UNSUPPORTED);
+    EXPECT_TEXT(error.text, "libamdhip64.so.7 lacks");
+}
+
+Test(cdna4_card, compiler_is_found_where_rocm_10_puts_it) {
+    char *script = realpath("mk/scripts/hip-clang.sh", NULL);
+    shell_result result = shell_run("bin=rocm/core-10.0/lib/llvm/bin && mkdir -p $bin && "
+                                    "printf '#!/bin/sh\\ncat >/dev/null\\n' >$bin/clang++ && "
+                                    "chmod +x $bin/clang++ && ROCM_PATH=rocm sh '%s'",
+                                    script);
+    free(script);
+    cr_expect_str_eq(result.out, "rocm/core-10.0/lib/llvm/bin/clang++\n");
 }

@@ -98,6 +98,21 @@ Test(cdna4_dialect, has_them_without_clang_too) {
     expect_syntax("HIP_MODEL_CXX=g++");
 }
 
+Test(cdna4_dialect, has_scalar_functions_and_ignores_a_builtin_declared_again) {
+    void *plugin = load("",
+                        "extern \"C\" __device__ int __builtin_amdgcn_ubfe(int, int, int)\n"
+                        "    __asm(\"llvm.amdgcn.ubfe\");\n"
+                        "__global__ void run(unsigned *words, float x) {\n"
+                        "    words[0] = __float2int_rn(x) + 10 * __float2int_ru(x);\n"
+                        "    words[1] = __float2int_rz(x * 1e20f);\n"
+                        "    words[2] = __exp2f(__builtin_amdgcn_fmed3f(9, x, 4));\n"
+                        "    words[3] = __builtin_amdgcn_ubfe(0xABCD, 4, 8); }\n" GO
+                        " { run<<<1, 1, 0, stream>>>(words, 2.5f); }\n",
+                        "");
+    cr_assert_eq(go(plugin, 0), FP4_OK, "%s", error.text);
+    cr_expect_arr_eq(words, ((uint32_t[]){32, INT32_MAX, 16, 0xBC}), 16);
+}
+
 Test(cdna4_dialect, has_the_16_bit_types_and_watches_wide_and_unaligned_vectors) {
     need_clang();
     void *plugin =

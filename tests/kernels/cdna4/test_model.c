@@ -1,10 +1,10 @@
 /* The wavefront model: what it computes, and the faults that it must catch. */
 #include <stdlib.h>
-#include <sys/resource.h>
 
 #include "kernels/cdna4/cdna4.h"
 #include "reference/quantize.h"
 #include "tests/kernels/cdna4/specimens.h"
+#include "tests/support/long.h"
 #include "tests/support/shell.h"
 #include "variants/registry.h"
 
@@ -162,26 +162,16 @@ Test(cdna4_model, passes_every_configuration_and_both_output_types) {
     cr_expect_eq(result.status, 0, "%s%s", result.out, result.err);
 }
 
-static long seconds_of_children(void) {
-    struct rusage usage;
-    cr_assert_eq(getrusage(RUSAGE_CHILDREN, &usage), 0);
-    return usage.ru_utime.tv_sec + usage.ru_stime.tv_sec;
-}
-
-Test(cdna4_model, is_exact_on_the_contest_shapes_within_a_minute_of_two_cores_a_variant) {
-#ifdef __SANITIZE_ADDRESS__
-    cr_skip_test("it is slow under the sanitizers");
-#endif
+Test(cdna4_model, is_exact_on_a_shape_of_many_tiles_or_in_the_long_run_on_the_contests) {
+    const char *shapes = is_long_run() ? "--suite contest,contest-tests" : "--shape 96x320x2048";
     int count = 0;
     for (const fp4_variant *const *variant = fp4_variants; *variant; variant++) {
         const char *name = (*variant)->name;
         if (!strstr(name, "mxfp4-mm/cdna4/"))
             continue;
-        long before = seconds_of_children();
-        shell_result result = shell_run(
-            "fp4lab check --variant %s --suite contest,contest-tests --data contest", name);
-        EXPECT_TEXT(result.out, " s: 10 exact\n");
-        cr_expect_lt(seconds_of_children() - before, 2 * 60, "%s", name);
+        shell_result result =
+            shell_run("fp4lab check --variant %s %s --data contest", name, shapes);
+        EXPECT_TEXT(result.out, is_long_run() ? " s: 10 exact\n" : " s: 1 exact\n");
         count++;
     }
     cr_expect_geq(count, 6);

@@ -3,7 +3,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "experiments/data/generate.h"
+#include "experiments/problems/parts/product.h"
 #include "kernels/cpu/cpu.h"
 #include "variants/registry.h"
 
@@ -40,15 +40,15 @@ static fp4_status plan_for(const fp4_variant *variant, const fp4_task *task, fp4
 }
 
 static void *run(const fp4_plan *plan, const fp4_inputs *inputs) {
-    fp4_args args = {.a_bf16 = inputs->a_bf16,
-                     .factors = inputs->has_factors ? inputs->factors : NULL,
-                     .c = scratch_memory(2 * fp4_task_outputs(&plan->task)),
+    fp4_args args = {.a_bf16 = inputs->host.args.a_bf16,
+                     .factors = inputs->host.args.factors,
+                     .c = scratch_memory(2 * fp4_instance_outputs(&inputs->instance)),
                      .workspace = poisoned(plan->workspace_bytes),
                      .prepared = poisoned(plan->prepared_bytes)};
     fp4_operand *operands[] = {&args.a, &args.b[0], &args.b[1]};
-    for (int i = inputs->a_bf16 != NULL; i < inputs->count; i++)
-        *operands[i] =
-            (fp4_operand){.data = inputs->operands[i].data, .scales = inputs->operands[i].scales};
+    for (int i = inputs->host.args.a_bf16 != NULL; i < fp4_inputs_operand_count(inputs); i++)
+        *operands[i] = (fp4_operand){.data = fp4_inputs_operand(inputs, i).data,
+                                     .scales = fp4_inputs_operand(inputs, i).scales};
     if (plan->variant->prepare)
         FP4_REQUIRE_OK(plan->variant->prepare(plan, &args, &error));
     FP4_REQUIRE_OK(plan->variant->launch(plan, &args, &error));
@@ -85,7 +85,7 @@ Test(cpu, every_step_is_exact_and_the_peer_bounded_on_every_kind_of_data) {
         const fp4_task *task = &tasks[trial / FP4_DATA_COUNT];
         fp4_data kind = (fp4_data)(trial % FP4_DATA_COUNT);
         fp4_inputs inputs;
-        FP4_REQUIRE_OK(fp4_inputs_create(task, &inputs, &error));
+        FP4_REQUIRE_OK(fp4_inputs_create(&(fp4_instance){.task = *task}, &inputs, &error));
         FP4_REQUIRE_OK(fp4_generate(&inputs, kind, 1, 0, &error));
         int checked = 0;
         for (const fp4_variant *const *variant = fp4_variants; *variant; variant++) {

@@ -3,6 +3,7 @@
 #include "tests/reference/support.h"
 
 #include <math.h>
+#include <pthread.h>
 
 #include "variants/auto.h"
 #include "variants/registry.h"
@@ -49,6 +50,28 @@ static void *uploaded_as(fp4_layout layout, const uint8_t *plain, int64_t rows, 
     return uploaded(shuffled, bytes);
 }
 
+typedef struct call {
+    const fp4_plan *plan;
+    const fp4_args *args;
+    fp4_status status;
+    fp4_error error;
+} call;
+
+static void *launch(void *context) {
+    call *job = context;
+    job->status = job->plan->variant->launch(job->plan, job->args, &job->error);
+    return NULL;
+}
+
+/* As a server's workers do. The launch is then the thread's first call to CUDA. */
+static void launch_from_a_new_thread(const fp4_plan *plan, const fp4_args *args) {
+    call job = {.plan = plan, .args = args};
+    pthread_t thread;
+    cr_assert_eq(pthread_create(&thread, NULL, launch, &job), 0);
+    cr_assert_eq(pthread_join(thread, NULL), 0);
+    cr_assert_eq(job.status, FP4_OK, "%s: %s", plan->variant->name, job.error.text);
+}
+
 static void expect_exact(const operands *in, const char *name, const char *settings) {
     const fp4_variant *variant = fp4_variant_find(name);
     fp4_task task = {FP4_MXFP4_MM, {in->m, in->n, in->k, 1}, FP4_BF16, 0};
@@ -71,7 +94,7 @@ static void expect_exact(const operands *in, const char *name, const char *setti
         .state = uploaded(NULL, plan.state_bytes),
         .stream = device.stream};
     uint16_t *got = scratch_memory(2 * outputs);
-    FP4_REQUIRE_OK(plan.variant->launch(&plan, &args, &error));
+    launch_from_a_new_thread(&plan, &args);
     FP4_REQUIRE_OK(device.runtime->download(&device, got, args.c, 2 * outputs, &error));
 
     fp4_product product = {.b = {in->b.matrix}, .out_type = FP4_BF16};

@@ -58,7 +58,25 @@ Test(hopper_configs, of_clusters_that_multicast) {
 
 /* Fewer tiles than units, a few more, and several waves. */
 Test(hopper_configs, of_persistent_blocks) {
-    expect_bit_exact("*/hopper/*stream_k,*/hopper/*staggered",
+    expect_bit_exact("*mm/hopper/*stream_k,*dual/hopper/*stream_k,*/hopper/*staggered",
                      "--shape 130x400x4416,1100x2000x448,700x1104x704x2 --config across=1,2,3,4 "
                      "--config deal=0,1 --config lag=1,3");
+}
+
+Test(hopper_configs, of_weight_only_tiles) {
+    expect_bit_exact("*-w4a16/hopper/*split_k",
+                     "--shape 133x336x1888 --config tokens=8,48,128,256 --config across=1,2 "
+                     "--config along=1,2 --config split=1,3 --config stages=0,4");
+}
+
+Test(hopper_configs, of_grouped_experts) {
+    expect_bit_exact("*-moe/hopper/*grouped,*-moe/hopper/*gathering",
+                     "--shape 190x352x288x5 --option top=3 --config tokens=16,64 "
+                     "--config first=1,3 --config second=1,4");
+}
+
+Test(hopper_configs, of_experts_by_token) {
+    expect_bit_exact("*-moe/hopper/*by_token",
+                     "--shape 3x1376x2336x9 --option top=5 --config first=2,12 "
+                     "--config second=1,4 --config stages=24,64");
 }

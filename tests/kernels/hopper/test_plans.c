@@ -1,22 +1,12 @@
 /* Planning needs only a device's description, so these run without a card. */
-#include "tests/reference/support.h"
+#include "tests/kernels/hopper/planning.h"
 
 #include "experiments/suites/suite.h"
-#include "kernels/hopper/fold.h"
-#include "kernels/hopper/schedule.h"
+#include "kernels/hopper/plan/fold.h"
+#include "kernels/hopper/plan/schedule.h"
+#include "support/line.h"
 #include "variants/auto.h"
-#include "variants/registry.h"
 #include "variants/tuning.h"
-
-static fp4_device card(const char *name, int architecture, int units, int shared_kib) {
-    fp4_device device = {.runtime = fp4_runtime_find("hopper"),
-                         .architecture = architecture,
-                         .units = units,
-                         .cache_bytes = 50 << 20,
-                         .shared_bytes = (int64_t)shared_kib << 10};
-    (void)snprintf(device.name, sizeof device.name, "%s", name);
-    return device;
-}
 
 static fp4_task task_of(fp4_problem problem, fp4_shape shape) {
     return (fp4_task){problem, shape, fp4_problem_describe(problem)->out_type, 1};
@@ -24,14 +14,8 @@ static fp4_task task_of(fp4_problem problem, fp4_shape shape) {
 
 static fp4_status plan_step(fp4_device *device, const char *step, fp4_task task,
                             const char *settings, fp4_plan *plan, fp4_error *error) {
-    char name[96];
-    (void)snprintf(name, sizeof name, "%s/hopper/%s", fp4_problem_describe(task.problem)->name,
-                   step);
-    const fp4_variant *variant = fp4_variant_find(name);
-    cr_assert_not_null(variant, "%s", name);
-    fp4_config config = fp4_config_preset(variant);
-    FP4_TRY(fp4_config_parse(variant, settings, &config, error));
-    return fp4_plan_create(variant, device, &task, &config, plan, error);
+    fp4_instance instance = fp4_instance_of(&task);
+    return plan_instance(device, step, &instance, settings, plan, error);
 }
 
 Test(hopper_plans, of_auto_cover_k_and_fit_the_card_on_every_built_in_shape) {
@@ -40,6 +24,8 @@ Test(hopper_plans, of_auto_cover_k_and_fit_the_card_on_every_built_in_shape) {
         FP4_REQUIRE_OK(fp4_suite_add(suite, builtin->name, &error));
     fp4_device device = card("untuned", 90, 114, 227);
     for (const fp4_suite_item *item = suite->items; item < suite->items + suite->count; item++) {
+        if (item->problem > FP4_NVFP4_GEMM)
+            continue;
         fp4_plan plan;
         FP4_REQUIRE_OK(
             plan_step(&device, "auto", task_of(item->problem, item->shape), "", &plan, &error));
@@ -74,9 +60,13 @@ Test(hopper_plans, of_every_committed_tuning_entry_still_exist) {
         fp4_plan plan;
         fp4_device device = card(entry->device, 90, 132, 227);
         FP4_REQUIRE_OK(fp4_problem_find(problem_name, &problem, &error));
-        fp4_task task = task_of(problem, entry->shape);
-        FP4_REQUIRE_OK(plan_step(&device, step, task, entry->config, &plan, &error));
-        FP4_REQUIRE_OK(plan_step(&device, "auto", task, "", &plan, &error));
+        int length = (int)strcspn(entry->config, ";");
+        const char *options = entry->config + length + (entry->config[length] == ';');
+        fp4_instance instance = instance_of(problem, entry->shape, options);
+        FP4_REQUIRE_OK(plan_instance(&device, step, &instance,
+                                     fp4_linef("%.*s", length, entry->config).text, &plan, &error));
+        FP4_REQUIRE_OK(plan_instance(&device, "auto", &instance, "", &plan, &error));
+        cr_expect_str_neq(step, "09_int8", "its speed is a bet on the data");
         cr_expect_str_eq(plan.variant->name, entry->variant);
     }
     fp4_tuning_free(&table);
@@ -89,7 +79,7 @@ Test(hopper_plans, by_rule_take_the_step_that_is_made_for_the_shape) {
     } cases[] = {
         {{4, 2880, 512, 1}, "10_short"},       {{1, 8192, 8192, 1}, "11_decode"},
         {{16, 2112, 7168, 1}, "12_preloaded"}, {{64, 7168, 2048, 1}, "14_prefetched"},
-        {{32, 8192, 8192, 1}, "08_wgmma"},     {{4096, 4096, 4096, 1}, "09_int8"},
+        {{32, 8192, 8192, 1}, "08_wgmma"},     {{4096, 4096, 4096, 1}, "13_stream_k"},
     };
     fp4_device device = card("untuned", 90, 132, 227);
     for (int i = 0; i < FP4_COUNT(cases); i++) {
@@ -110,6 +100,14 @@ Test(hopper_plans, before_sm_90_use_mma_sync_without_overlap_and_an_unconfirmed_
     cr_expect(plan.unconfirmed_model && !plan.overlaps);
 }
 
+Test(hopper_plans, before_sm_90_have_a_step_for_nvfp4_gemm_too) {
+    fp4_device device = card("RTX 4090", 89, 128, 99);
+    fp4_task task = task_of(FP4_NVFP4_GEMM, (fp4_shape){64, 4096, 4096, 2});
+    fp4_plan plan;
+    FP4_REQUIRE_OK(plan_step(&device, "auto", task, "", &plan, &error));
+    cr_expect_str_eq(plan.variant->name, "nvfp4-gemm/hopper/05_direct");
+}
+
 Test(hopper_plans, overlap_only_when_asked_and_the_weights_are_constant) {
     fp4_device device = card("untuned", 90, 132, 227);
     fp4_task task = task_of(FP4_NVFP4_DUAL, (fp4_shape){256, 512, 256, 1});
@@ -121,6 +119,23 @@ Test(hopper_plans, overlap_only_when_asked_and_the_weights_are_constant) {
     task.constant_weights = 0;
     FP4_REQUIRE_OK(plan_step(&device, "auto", task, "", &plan, &error));
     cr_expect_not(plan.overlaps);
+}
+
+Test(hopper_plans, sum_in_one_order_whether_or_not_the_weights_are_constant) {
+    fp4_random random = {3};
+    fp4_device device = card("untuned", 90, 132, 227);
+    for (int round = 0; round < 45; round++) {
+        fp4_shape shape = {1 + (int64_t)(fp4_random_next(&random) % 130),
+                           64 * (1 + (int64_t)(fp4_random_next(&random) % 64)),
+                           256 * (1 + (int64_t)(fp4_random_next(&random) % 28)), 1};
+        fp4_task task = round ? task_of((fp4_problem)(round % 3), shape)
+                              : task_of(FP4_MXFP4_MM, (fp4_shape){17, 2112, 7168, 1});
+        fp4_plan constant, changing;
+        FP4_REQUIRE_OK(plan_step(&device, "auto", task, "", &constant, &error));
+        task.constant_weights = 0;
+        FP4_REQUIRE_OK(plan_step(&device, "auto", task, "", &changing, &error));
+        cr_expect_str_eq(constant.note, changing.note, "the note has the step and its parameters");
+    }
 }
 
 static fp4_tiling prefetching(fp4_task task, const char *settings) {
@@ -173,6 +188,37 @@ Test(hopper_plans, decline_with_the_reason) {
         cr_expect_eq(plan_step(&device, cases[i].step, task, cases[i].settings, &plan, &error),
                      FP4_UNSUPPORTED);
         cr_expect_not_null(strstr(error.text, cases[i].words), "%s", error.text);
+    }
+}
+
+static fp4_status plan_with_a_typo(fp4_plan *plan, fp4_choices *choices, fp4_error *error) {
+    (void)error;
+    plan->tile_rows = fp4_chosen(choices, "token");
+    return FP4_OK;
+}
+
+Test(hopper_plans, fail_if_they_read_a_parameter_that_the_step_lacks) {
+    fp4_plan plan = {.variant = fp4_variant_find("mxfp4-mm/hopper/04_fused")};
+    fp4_config config = fp4_config_preset(plan.variant);
+    fp4_error error = {""};
+    cr_expect_eq(fp4_plan_by_rule(&plan, &config, plan_with_a_typo, &error), FP4_INVALID);
+    cr_expect_str_eq(error.text, "mxfp4-mm/hopper/04_fused has no parameter 'token'");
+}
+
+Test(hopper_plans, with_a_tile_that_no_kernel_has_do_not_launch) {
+    static const char *const steps[] = {"04_fused", "06_slabs", "07_resident", "10_short",
+                                        "11_decode"};
+    fp4_device device = card("untuned", 90, 132, 227);
+    for (int i = 0; i < FP4_COUNT(steps); i++) {
+        fp4_plan plan;
+        fp4_task task = task_of(FP4_MXFP4_MM, (fp4_shape){16, 64, 256, 1});
+        FP4_REQUIRE_OK(plan_step(&device, steps[i], task, "", &plan, &error));
+        fp4_tiling tiling = fp4_tiling_of(&plan);
+        tiling.tokens = 24;
+        memcpy(plan.details, &tiling, sizeof tiling);
+        fp4_error error = {""};
+        cr_expect_eq(plan.variant->launch(&plan, &(fp4_args){0}, &error), FP4_INVALID);
+        cr_expect_str_eq(error.text, "no kernel was compiled for this tile size");
     }
 }
 

@@ -4,8 +4,9 @@
 
 #include "experiments/suites/suite.h"
 #include "kernels/cpu/quantizer.h"
-#include "kernels/hopper/context.h"
-#include "kernels/hopper/tensor_map.h"
+#include "kernels/cuda/context.h"
+#include "kernels/cuda/tensor_map.h"
+#include "kernels/descriptor.h"
 #include "variants/operators.h"
 
 static char callers_stream;
@@ -62,11 +63,14 @@ static fp4_operator planned(fp4_device *device, fp4_problem problem, fp4_shape s
     return op;
 }
 
-static fp4_args arguments_for(const fp4_operator *op) {
-    const uint8_t *plain = op->has_plain_weights ? anywhere : NULL;
-    fp4_operand b = {plain, plain, anywhere, anywhere};
-    return (fp4_args){(const void *)anywhere,   b, {b, b}, .c = anywhere, .workspace = anywhere,
-                      .stream = &callers_stream};
+/* Every buffer of the problem, but for plain weights that were not promised. */
+static fp4_any_args arguments_for(const fp4_operator *op) {
+    const fp4_descriptor *problem = fp4_descriptor_of(op->plan.task.problem);
+    fp4_any_args all = {.args = {.workspace = anywhere, .stream = &callers_stream}};
+    for (const fp4_buffer_spec *buffer = problem->buffers; buffer->name; buffer++)
+        if (buffer->form != FP4_READS_PLAIN_B || op->has_plain_weights)
+            fp4_args_set(&all.args, buffer->place, anywhere);
+    return all;
 }
 
 Test(hopper_operators, queue_all_on_the_callers_stream_and_overlap_only_if_allowed) {
@@ -76,23 +80,25 @@ Test(hopper_operators, queue_all_on_the_callers_stream_and_overlap_only_if_allow
     for (const fp4_suite_item *item = suite->items; item < suite->items + suite->count; item++) {
         for (int both = 0; both < 2; both++) {
             fp4_operator op = planned(&h100, item->problem, item->shape, both, both);
-            fp4_args args = arguments_for(&op);
+            fp4_any_args all = arguments_for(&op);
             memset(&queued, 0, sizeof queued);
-            FP4_REQUIRE_OK(fp4_operator_run(&op, &args, &error));
+            FP4_REQUIRE_OK(fp4_operator_run(&op, &all.args, &error));
             cr_expect(queued.launches > 0 && !queued.elsewhere && !queued.null_maps, "%s",
                       op.plan.note);
-            cr_expect_leq(queued.overlapping_first, both, "%s", op.plan.note);
+            /* A kernel on packed weights can always start early, and then waits for them too. */
+            if (!(op.plan.variant->reads & FP4_READS_PACKED_B))
+                cr_expect_leq(queued.overlapping_first, both, "%s", op.plan.note);
             cr_expect_eq(queued.zeroed, op.plan.state_bytes, "%s", op.plan.note);
         }
     }
 }
 
-Test(hopper_operators, take_the_int8_step_only_with_plain_weights) {
+Test(hopper_operators, do_not_bet_on_the_int8_step) {
     fp4_shape large = {4096, 4096, 4096, 1};
-    cr_expect_str_eq(planned(&h100, FP4_MXFP4_MM, large, 1, 1).plan.variant->name,
-                     "mxfp4-mm/hopper/09_int8");
-    cr_expect_str_eq(planned(&h100, FP4_MXFP4_MM, large, 1, 0).plan.variant->name,
-                     "mxfp4-mm/hopper/13_stream_k");
+    for (int has_plain_weights = 0; has_plain_weights < 2; has_plain_weights++)
+        cr_expect_str_eq(
+            planned(&h100, FP4_MXFP4_MM, large, 1, has_plain_weights).plan.variant->name,
+            "mxfp4-mm/hopper/13_stream_k");
 }
 
 Test(hopper_operators, make_the_blocked_scales_of_a_for_a_step_that_reads_them) {
@@ -104,7 +110,7 @@ Test(hopper_operators, make_the_blocked_scales_of_a_for_a_step_that_reads_them) 
     cr_assert_leq(op.workspace_bytes, sizeof workspace);
     for (int i = 0; i < 2 * PLAIN; i++)
         scales[i] = (uint8_t)(1 + i % 251);
-    fp4_args args = arguments_for(&op);
+    fp4_args args = arguments_for(&op).args;
     args.a = (fp4_operand){.data = anywhere, .scales = scales};
     args.workspace = workspace;
     FP4_REQUIRE_OK(fp4_operator_run(&op, &args, &error));
@@ -118,7 +124,7 @@ Test(hopper_operators, make_the_blocked_scales_of_a_for_a_step_that_reads_them) 
 
 Test(hopper_operators, refuse_a_buffer_that_is_not_aligned) {
     fp4_operator op = planned(&h100, FP4_MXFP4_MM, (fp4_shape){1, 16, 64, 1}, 0, 0);
-    fp4_args args = arguments_for(&op);
+    fp4_args args = arguments_for(&op).args;
     args.b[0].shuffled_scales += 16;
     FP4_REQUIRE_REFUSAL(fp4_operator_run(&op, &args, &error),
                         "b[0].shuffled_scales is not aligned");

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "reference/grow.h"
+#include "support/grow.h"
 #include "tests/plugins/cdna4/stand_in.h"
 
 typedef struct sequence {

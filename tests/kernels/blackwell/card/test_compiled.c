@@ -1,4 +1,4 @@
-/* What nvcc made of the Blackwell steps, as mk/blackwell.sh lists it. */
+/* What nvcc made of the Blackwell steps, as mk/scripts/blackwell.sh lists it. */
 #include "tests/support/shell.h"
 #include "variants/auto.h"
 #include "variants/registry.h"
@@ -14,7 +14,7 @@ Test(blackwell_compiled, steps_have_their_block_scaled_instructions_and_no_spill
         steps++;
         const char *facts = shell_run("grep '^%s ' \"$PLUGINS\"/blackwell/compiled.txt", name).out;
         int is_mx = *name == 'm', is_sm120 = strstr(name, "sm120") != NULL;
-        EXPECT_TEXT(facts, is_sm120 ? " target sm_120a\n" : " target sm_100a\n");
+        EXPECT_TEXT(facts, is_sm120 ? " target sm_12" : " target sm_10");
         EXPECT_TEXT(facts, is_sm120 ? " mma.sync.aligned.kind::mxf4nvf4"
                                     : " tcgen05.mma.cta_group::1.kind::mxf4");
         EXPECT_TEXT(facts, is_mx ? ".block_scale.scale_vec::2X" : ".block_scale.scale_vec::4X");

@@ -29,6 +29,22 @@ Test(blackwell_card, each_card_checks_its_own_steps_auto_and_cublaslt) {
     expect_own_kernels_alone("STAND_IN_SM=120", 1);
 }
 
+Test(blackwell_card, b300_and_dgx_spark_take_their_familys_steps) {
+    const char *command = "check --variant 'nvfp4-gemm/blackwell/0*' --data narrow --shape 1x16x64";
+    for (int is_spark = 0; is_spark < 2; is_spark++) {
+        const fp4_rows *rows = sweep(is_spark ? "STAND_IN_SM=121" : "STAND_IN_SM=103", command);
+        cr_expect_eq(rows->count, 2);
+        for (int step = 0; step < rows->count; step++)
+            cr_expect_eq(rows->items[step].verdict, step == is_spark ? FP4_EXACT : FP4_SKIPPED);
+    }
+}
+
+Test(blackwell_card, that_the_build_has_no_code_for_is_told_what_it_needs) {
+    shell_result result = shell_run("STAND_IN_SM=121 STAND_IN_LACKS_CODE=1 FP4LAB_BLACKWELL=card "
+                                    "\"$PLUGINS\"/blackwell/fp4lab list");
+    EXPECT_TEXT(result.out, "needs kernels built for sm_121a");
+}
+
 Test(blackwell_card, is_timed_by_both_protocols_beside_its_floor) {
     const fp4_rows *rows =
         sweep("STAND_IN_SM=100",

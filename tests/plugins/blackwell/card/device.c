@@ -42,8 +42,13 @@ cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *prop, int device) {
                                 .multiProcessorCount = 1,
                                 .l2CacheSize = 2048,
                                 .memoryBusWidth = 8192,
-                                .sharedMemPerBlockOptin = (architecture == 120 ? 99 : 227) << 10};
+                                .sharedMemPerBlockOptin = (architecture >= 120 ? 99 : 227) << 10};
     return device == 0 ? cudaSuccess : cudaErrorInvalidDevice;
+}
+
+cudaError_t cudaFuncGetAttributes(struct cudaFuncAttributes *attr, const void *func) {
+    *attr = (struct cudaFuncAttributes){0};
+    return func && !getenv("STAND_IN_LACKS_CODE") ? cudaSuccess : cudaErrorNoKernelImageForDevice;
 }
 
 /* Only the clocks are asked for. */

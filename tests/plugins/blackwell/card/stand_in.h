@@ -1,6 +1,7 @@
 /* A stand-in for CUDA and cuBLASLt, linked into a copy of the command in their place. $STAND_IN_SM
  * is the card's architecture. Blackwell kernels run on the model, others do nothing, and each takes
  * 100 microseconds. With $STAND_IN_ROUNDS the card's sums round, where the published ones truncate.
+ * With $STAND_IN_LACKS_CODE the kernels were built for another card.
  */
 #ifndef FP4_TESTS_PLUGINS_BLACKWELL_CARD_STAND_IN_H
 #define FP4_TESTS_PLUGINS_BLACKWELL_CARD_STAND_IN_H
