@@ -19,7 +19,8 @@ in-order:
 
 else
 
-include mk/core/tools.mk mk/core/build.mk mk/core/goals.mk mk/core/lint.mk
-include $(wildcard mk/*.mk)
+# core/ finds the tools and sources, and builds them. Each other fragment adds a target or some goals.
+include mk/core/tools.mk mk/core/sources.mk mk/core/build.mk mk/core/goals.mk mk/core/lint.mk
+include $(wildcard mk/targets/*.mk mk/*.mk)
 
 endif

@@ -3,7 +3,7 @@
 #ifndef FP4_MK_ANALYZER_H
 #define FP4_MK_ANALYZER_H
 
-#include "reference/status.h"
+#include "support/status.h"
 
 static inline fp4_status fp4_as_given(fp4_status returned, fp4_status given) {
     (void)returned;

@@ -8,7 +8,7 @@ $(CROSSCHECK_VENV)/ready: tests/crosscheck/requirements.txt
 	$(call say,PIP,$<) python3 -m venv $(@D) && $(@D)/bin/pip -q --disable-pip-version-check install -r $<
 	@touch $@
 
-## crosscheck: compare with ml_dtypes, torchao, gguf and CuTe, and time the quantizers; downloads GBs
+## crosscheck: compare with released libraries and CuTe, and time the quantizers; downloads GBs
 crosscheck: $(BUILD)/fp4lab $(CROSSCHECK_VENV)/ready
 	@$(crosscheck_python) tests/crosscheck/main.py $< $(if $(SEED),--seed $(SEED)) \
 	    $(if $(GGML),--ggml $(call quote,$(GGML)))

@@ -12,7 +12,9 @@ shift 2
 root=$(cd "$(dirname "$0")/.." && pwd)
 
 find_compiler() {
-    for clang in clang++-22 "${ROCM_PATH:-/opt/rocm}/llvm/bin/clang++" clang++; do
+    rocm=${ROCM_PATH:-/opt/rocm}
+    for clang in clang++-22 "$rocm"/llvm/bin/clang++ "$rocm"/core*/lib/llvm/bin/clang++ amdclang++ \
+        clang++; do
         if printf '#include <cmath>\n__bf16 twice(__bf16 x) { return x + x; }\n' |
             "$clang" -x c++ -fsyntax-only - 2>/dev/null; then
             echo "$clang"
@@ -39,14 +41,14 @@ else
         -fno-tree-loop-distribute-patterns -fno-tree-tail-merge -fno-crossjumping -g1 \
         -Werror=attributes -Wno-unknown-pragmas "$@"
 fi
-set -- -std=c++20 -O2 -fPIC -ffp-contract=off -fno-strict-aliasing -Wno-psabi \
+set -- -std=c++20 -O2 -fPIC -ffp-contract=off -fno-strict-aliasing -fsigned-char -Wno-psabi \
     -D__gfx950__ -D__HIP_PLATFORM_AMD__ -I"$root" -I"$root/kernels/cdna4/include" "$@"
 
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch" "$plugin.new"' EXIT
 "$compiler" "$@" -include "$root/kernels/cdna4/model/rewritten.hpp" -E -x c++ "$source" \
     -o "$scratch/hip.ii"
-LC_ALL=C sed -E -z -f "$root/mk/hip-model.sed" "$scratch/hip.ii" >"$scratch/model.ii"
+LC_ALL=C sed -E -z -f "$root/mk/scripts/hip-model.sed" "$scratch/hip.ii" >"$scratch/model.ii"
 "$compiler" "$@" -c "$scratch/model.ii" -o "$scratch/model.o"
 # shellcheck disable=SC2086 # LDLIBS is a list
 "$compiler" -shared "$scratch/model.o" -Wl,--as-needed,--no-undefined ${LDLIBS:-} -o "$plugin.new"

@@ -25,7 +25,7 @@ ifneq ($(filter hopper,$(TARGETS)),)
 CUDA_PLUGINS = $(PLUGIN_DIR)/cuda-example.so $(PLUGIN_DIR)/cuda-faults.so
 $(PLUGIN_DIR)/cuda-example.so: private SOURCE = examples/cuda_plugin.cu
 $(PLUGIN_DIR)/cuda-faults.so: private SOURCE = tests/plugins/cuda_faults.cu
-$(CUDA_PLUGINS): tests/plugins/cuda_faults.cu $(shell sh mk/includes.sh tests/plugins/cuda_faults.cu)
+$(CUDA_PLUGINS): tests/plugins/cuda_faults.cu $(shell sh mk/scripts/includes.sh tests/plugins/cuda_faults.cu)
 	@mkdir -p $(@D)
 	$(call say,NVCC,$(SOURCE)) $(NVCC) -arch=sm_80 -shared -Xcompiler -fPIC -I. \
 	    $(if $(WERROR),-Werror all-warnings) $(SOURCE) -o $@

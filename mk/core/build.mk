@@ -1,34 +1,12 @@
 # The library, the command and the test runner, from the files that are there.
 
-find = $(sort $(shell find $1 -name '*.c' -o -name '*.cu' -o -name '*.hip'))
 objects = $(patsubst %.c,$(BUILD)/%.c.o,$(patsubst %.cu,$(CUDA_BUILD)/%.cu.o,$(patsubst \
     %.hip,$(CUDA_BUILD)/%.hip.o,$1)))
 symbol = fp4_$(subst -,_,$(subst /,_,$(basename $(1:variants/%=%))))
-# A Blackwell file outside card/ builds for the model too.
-needs_cuda = $(findstring /hopper/,$1)$(findstring /blackwell/card/,$1)$(if $(findstring \
-    /blackwell/,$1),,$(filter %.cu,$1))
 quote = '$(subst ','\'',$1)'
 
 # Ends a recipe that wrote $@.new. The file keeps its date unless its text changed.
 replace = { cmp -s $@.new $@ && rm $@.new || mv $@.new $@; }
-
-VARIANTS := $(sort $(foreach t,$(TARGETS),$(wildcard $(addprefix variants/*/$t/*.,c cu hip))))
-COMMAND := $(wildcard experiments/cli/*.c)
-LIBRARY := $(call find,reference) $(wildcard kernels/*.c variants/*.c) $(VARIANTS) \
-    $(filter-out $(if $(BLACKWELL_CARD),,kernels/blackwell/card/%),$(foreach t,$(TARGETS),$(call \
-    find,kernels/$t))) \
-    $(if $(MODEL_CXX),$(call find,kernels/model)) \
-    $(filter-out $(COMMAND),$(call find,experiments))
-TESTS := $(filter-out tests/plugins/%,$(call find,tests))
-ifeq ($(MODEL_CXX),)
-TESTS := $(filter-out tests/kernels/cdna4/% tests/kernels/blackwell/%,$(TESTS))
-endif
-ifeq ($(BLACKWELL_CARD),)
-TESTS := $(filter-out tests/kernels/blackwell/card/%,$(TESTS))
-endif
-ifeq ($(filter hopper,$(TARGETS)),)
-TESTS := $(foreach t,$(TESTS),$(if $(call needs_cuda,$t),,$t))
-endif
 
 # A fragment adds a generated source by naming its object as a prerequisite of the archive.
 $(BUILD)/libfp4lab.a: $(call objects,$(LIBRARY)) $(BUILD)/registry.o $(BUILD)/stamp.o \
@@ -44,8 +22,7 @@ $(BUILD)/tests/run: $(call objects,$(TESTS)) $(BUILD)/libfp4lab.a
 	$(call say,LINK,$@) $(CC) $(LDFLAGS) $^ $(TEST_LDLIBS) $(LDLIBS) $(FP4_LDLIBS) -o $@
 
 $(call objects,$(VARIANTS)): private DEFINES = -DFP4_VARIANT_SYMBOL=$(call symbol,$<)
-cuda_headers = $(if $(findstring /hopper/,$1)$(findstring /blackwell/,$1),$(addprefix \
-    -isystem ,$(CUDA_INCLUDE)))
+cuda_headers = $(if $(call within,cuda blackwell blackwell_card,$1),$(CUDA_INCLUDE:%=-isystem %))
 compile_c = $(CC) $(FP4_CFLAGS) $(CPPFLAGS) $(CFLAGS)
 compile_cuda = $(NVCC) $(FP4_NVCCFLAGS) $(NVCCFLAGS)
 
@@ -56,14 +33,13 @@ $(BUILD)/%.c.o: %.c $(BUILD)/flags/c
 $(BUILD)/%.o: $(BUILD)/%.c $(BUILD)/flags/c
 	$(call say,CC,$<) $(compile_c) -MMD -MP -c $< -o $@
 
-# wgmma and TMA exist on sm_90a alone. Code for sm_80 also runs on sm_86 and sm_89.
-architectures = $(if $(filter kernels/hopper/wgmma.cuh,$(shell sh mk/includes.sh $1)),90a,$(CUDA_ARCHS)) \
-    $(ALSO_FOR)
-gencode = $(foreach a,$1,-gencode arch=compute_$a$(comma)code=sm_$a)
+# Code for sm_80 also runs on sm_86 and sm_89. The driver compiles ptx_90 for any later card.
+gencode = $(foreach a,$1,-gencode arch=compute_$(a:ptx_%=%)$(comma)code=$(if $(filter ptx_%,$a),compute,sm)_$(a:ptx_%=%))
 $(CUDA_BUILD)/%.cu.o: %.cu $(CUDA_BUILD)/flags/cuda
 	@mkdir -p $(@D)
-	$(call say,NVCC,$<) $(compile_cuda) $(DEFINES) -MMD -MP -c $< -o $@ \
-	    $(call gencode,$(call architectures,$<))
+	$(call say,NVCC,$<) $(if $(WERROR),sh mk/scripts/no-serial-wgmma.sh) $(compile_cuda) \
+	    $(DEFINES) -MMD -MP -c $< -o $@ \
+	    $(call gencode,$(call architectures,$<,$(CUDA_ARCHS)) $(ALSO_FOR))
 
 # What is built depends on these records, so a changed flag, or a removed file, rebuilds it.
 record = @mkdir -p $(@D) && printf '%s\n' $(call quote,$1) >$@.new && $(replace)
@@ -76,18 +52,18 @@ $(BUILD)/flags/link: FORCE
 
 $(BUILD)/registry.c: FORCE
 	@mkdir -p $(@D) && { echo '#include "variants/registry.h"'; \
-	  sh mk/list.sh fp4_variant fp4_variants $(foreach v,$(VARIANTS),$(call symbol,$v)); \
-	  sh mk/list.sh fp4_runtime fp4_runtimes $(TARGETS:%=fp4_%_runtime); } >$@.new && $(replace)
+	  sh mk/scripts/list.sh fp4_variant fp4_variants $(foreach v,$(VARIANTS),$(call symbol,$v)); \
+	  sh mk/scripts/list.sh fp4_runtime fp4_runtimes $(TARGETS:%=fp4_%_runtime); } >$@.new && $(replace)
 
 $(BUILD)/commands.c: FORCE
 	@mkdir -p $(@D) && { echo '#include "experiments/cli/command.h"'; \
-	  sh mk/list.sh fp4_command fp4_commands \
+	  sh mk/scripts/list.sh fp4_command fp4_commands \
 	    $(patsubst experiments/cli/%.c,fp4_%,$(sort $(wildcard experiments/cli/cmd_*.c))); \
 	  } >$@.new && $(replace)
 
 $(BUILD)/stamp.c: FORCE
 	@mkdir -p $(@D) && { echo '#include "experiments/results/stamp.h"'; \
-	  echo "const char *fp4_build_commit(void) { return \"$$(sh mk/stamp.sh)\"; }"; \
+	  echo "const char *fp4_build_commit(void) { return \"$$(sh mk/scripts/stamp.sh)\"; }"; \
 	  echo 'const char *fp4_build_version(void) { return "$(VERSION)"; }'; } >$@.new && $(replace)
 
 .PHONY: FORCE

@@ -4,6 +4,7 @@ CFLAGS ?= -O2
 NVCCFLAGS ?= -O3
 CUDA_ARCHS ?= 90a 80
 CUDA_BUILD ?= $(BUILD)
+VENVS ?= $(BUILD)
 
 comma := ,
 ifdef V
@@ -31,13 +32,14 @@ TEST_LDLIBS = -lcriterion -lmpfr -lgmp
 
 TARGETS := $(if $(wildcard kernels/cpu/*.c),cpu)
 
+compute_capabilities = $(shell nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null)
+
 # The CUDA files take minutes, so 'demo' and 'report' leave them out unless they are already built,
 # and 'report' takes them, for the cards at hand, where there is a GPU.
 ifeq ($(origin NVCC),undefined)
 ifeq ($(filter-out demo report docs check-docs setup clean help dist format,$(or $(MAKECMDGOALS),all)),)
 ifeq ($(wildcard $(BUILD)/has-hopper),)
-CARDS := $(if $(filter report,$(MAKECMDGOALS)),$(shell \
-    nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null | grep -E '^([89]|1[02])\.'))
+CARDS := $(if $(filter report,$(MAKECMDGOALS)),$(filter 8.% 9.% 10.% 12.%,$(compute_capabilities)))
 ifeq ($(CARDS),)
 NVCC :=
 else ifeq ($(origin CUDA_ARCHS)$(filter 8.%,$(CARDS)),file)

@@ -4,7 +4,7 @@
 if [ "$(git rev-parse --show-toplevel 2>/dev/null)" = "$(pwd -P)" ] &&
     commit=$(git rev-parse --short=12 HEAD 2>/dev/null); then
     changes=$(git --no-optional-locks status --porcelain -- \
-        Makefile mk reference kernels variants experiments)
+        Makefile mk support reference kernels variants experiments)
     echo "$commit${changes:+-dirty}"
 elif [ -f COMMIT ]; then
     cat COMMIT

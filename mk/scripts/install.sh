@@ -16,7 +16,7 @@ put_header() {
     sed 's|^#include "|&fp4lab/|' "$1" >"$to/include/$2"
 }
 put_header fp4lab.h fp4lab.h
-for header in $(sh mk/includes.sh fp4lab.h); do
+for header in $(sh mk/scripts/includes.sh fp4lab.h); do
     put_header "$header" "fp4lab/$header"
 done
 

@@ -2,13 +2,23 @@
 # there is an nvcc for these cards, by that for its kernels. The first object refers to the second.
 ifneq ($(filter blackwell,$(TARGETS)),)
 
-in_blackwell = $(foreach f,$(filter %.cu,$1),$(if $(findstring /blackwell/,$f),$(if $(findstring \
-    /card/,$f),,$f)))
+in_blackwell = $(call outside,blackwell_card,$(call within,blackwell,$(filter %.cu,$1)))
 TWICE := $(call in_blackwell,$(LIBRARY) $(TESTS))
 for_card = $(if $(BLACKWELL_CARD),$(patsubst %.cu,$(CUDA_BUILD)/%.card.o,$(call in_blackwell,$1)))
 BLACKWELL_DEFINES = $(if $(BLACKWELL_CARD),-DFP4_BLACKWELL_CARD)
 MODEL_RELEASE := -DFP4_MODEL_RELEASE='"$(shell $(MODEL_CXX) -dumpfullversion)"'
 
+# Code for sm_100a does not run on a B300 (sm_103), nor that for sm_120a on a DGX Spark (sm_121).
+# So those are added where there is such a card, and nvcc is 12.9 or later.
+ifeq ($(origin BLACKWELL_ARCHS),undefined)
+BLACKWELL_ARCHS := 100a 120a $(if $(filter-out 12.8,$(BLACKWELL_CARD)),$(sort $(patsubst %,%a,$\
+    $(subst .,,$(filter 10.3 12.1,$(compute_capabilities))))))
+endif
+# $(call families,ARCHS) puts in place of each what BLACKWELL_ARCHS has of its family, if anything.
+families = $(foreach a,$1,$(or $(filter $(a:%0a=%)%,$(BLACKWELL_ARCHS)),$a))
+
+$(CUDA_BUILD)/flags/blackwell-archs: FORCE
+	$(call record,$(call families,100a 120a))
 $(CUDA_BUILD)/flags/blackwell: FORCE
 	$(call record,$(compile_model) $(BLACKWELL_DEFINES) $(MODEL_RELEASE))
 $(CUDA_BUILD)/flags/cutlass: FORCE
@@ -24,16 +34,13 @@ $(call objects,$(TWICE)): $(CUDA_BUILD)/%.cu.o: %.cu $(CUDA_BUILD)/flags/blackwe
 	$(call say,MODEL,$<) $(compile_model) $(DEFINES) $(BLACKWELL_DEFINES) \
 	    -DFP4_FILE=$(call symbol,$<) -MMD -MP -c $< -o $@
 
-# Tensor memory exists on sm_100a alone, and the block-scaled mma.sync on sm_120a.
-blackwell_archs = $(if $(filter %/accumulators.cuh,$1),100a,$(if $(filter %/warp_tiles.cuh,$1),120a,100a 120a))
 # The PTX and the assembler's log stay beside the object.
-$(CUDA_BUILD)/%.card.o: %.cu $(CUDA_BUILD)/flags/cuda
+$(CUDA_BUILD)/%.card.o: %.cu $(CUDA_BUILD)/flags/cuda $(CUDA_BUILD)/flags/blackwell-archs
 	@rm -rf $@.parts && mkdir -p $@.parts
 	$(call say,NVCC,$<) $(compile_cuda) -DFP4_FILE=$(call symbol,$<) -MMD -MP -c $< -o $@ \
-	    $(call gencode,$(call blackwell_archs,$(shell sh mk/includes.sh $<)) $(ALSO_FOR)) \
+	    $(call gencode,$(call families,$(call architectures,$<,100a 120a))) \
 	    -Xptxas -v --keep --keep-dir $@.parts 2>$(@:.o=.log) || { cat $(@:.o=.log); exit 1; }
 	@cat $@.parts/*.ptx >$(@:.o=.ptx) && rm -r $@.parts
-$(call for_card,tests/kernels/blackwell/copies.cu): private ALSO_FOR = 90a
 
 CARD_OBJECTS = $(call for_card,$(LIBRARY))
 $(BUILD)/libfp4lab.a: $(CARD_OBJECTS)
@@ -41,10 +48,10 @@ $(BUILD)/tests/run: $(call for_card,$(TESTS))
 -include $(patsubst %.o,%.d,$(call for_card,$(LIBRARY) $(TESTS)))
 
 ifneq ($(BLACKWELL_CARD),)
-# The harness's small kernels and the quantizers serve these cards too.
-BORROWED = $(call objects,$(patsubst %,kernels/hopper/%.cu,probes quantizer quantizer_nv block_scales))
-$(BORROWED): private ALSO_FOR = 100a 120a
-$(BORROWED): $(CUDA_BUILD)/flags/blackwell
+# The kernels that serve any NVIDIA card.
+ANY_CARD = $(call objects,$(wildcard kernels/cuda/*.cu))
+$(ANY_CARD): private ALSO_FOR = $(call families,100a 120a)
+$(ANY_CARD): $(CUDA_BUILD)/flags/blackwell $(CUDA_BUILD)/flags/blackwell-archs
 
 $(call objects,kernels/blackwell/card/cutlass.cu): $(CUDA_BUILD)/%.cu.o: %.cu \
     $(CUDA_BUILD)/flags/cuda $(CUDA_BUILD)/flags/cutlass
@@ -57,7 +64,7 @@ FP4_LDLIBS += $(if $(CUTLASS),-lstdc++)
 # For the tests: a list of the compiled instructions, and the command on a stand-in for CUDA. What
 # the stand-in lacks is never called.
 BLACKWELL_TESTS = $(BUILD)/tests/plugins/blackwell
-$(BLACKWELL_TESTS)/compiled.txt: mk/blackwell.sh $(call for_card,$(VARIANTS))
+$(BLACKWELL_TESTS)/compiled.txt: mk/scripts/blackwell.sh $(call for_card,$(VARIANTS))
 	@mkdir -p $(@D) && sh $^ >$@
 
 CUDA_STAND_IN = $(call objects,$(wildcard tests/plugins/blackwell/card/*.c))
@@ -73,7 +80,7 @@ endif
 endif
 
 # These files are checked as the model compiles them.
-$(foreach f,$(filter %.cu,$(LINTED)),$(if $(call needs_cuda,$f),,$(BUILD)/lint/$f.ok)): KIND = .model
+$(patsubst %,$(PASSED)/%.ok,$(filter-out $(NEEDS_CUDA),$(filter %.cu,$(LINTED)))): KIND = .model
 tidy_checks.model = $(tidy_checks.hip)
 tidy_flags.model = -x c++ -std=c++20 -I. -DFP4_FILE=file
 tidy_flags.c += $(BLACKWELL_DEFINES) -DFP4_MODEL_RELEASE='""'

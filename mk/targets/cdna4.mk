@@ -4,7 +4,7 @@ ifneq ($(filter cdna4,$(TARGETS)),)
 
 # The first clang that can link an FP4 conversion: ROCm's, or Debian's.
 ifeq ($(origin HIP_CLANG),undefined)
-HIP_CLANG := $(shell sh mk/hip-clang.sh)
+HIP_CLANG := $(shell sh mk/scripts/hip-clang.sh)
 endif
 
 # ROCm's clang often picks a gcc whose C++ headers are not installed, and the kernels need none.
@@ -41,7 +41,7 @@ $(CUDA_BUILD)/%.hip.o: %.hip $(CUDA_BUILD)/flags/hip $(if $(HIP_CLANG),$(CUDA_BU
 ## gfx950: the registers and instruction counts of the cdna4 kernels
 gfx950: $(CUDA_BUILD)/gfx950.md
 	@cat $<
-$(CUDA_BUILD)/gfx950.md: mk/gfx950.sh $(patsubst %.hip,$(CUDA_BUILD)/%.hsaco,$(filter %.hip,$(VARIANTS)))
+$(CUDA_BUILD)/gfx950.md: mk/scripts/gfx950.sh $(patsubst %.hip,$(CUDA_BUILD)/%.hsaco,$(filter %.hip,$(VARIANTS)))
 	@sh $< $(HIP_CLANG) $(filter %.hsaco,$^) >$@
 
 # docs/cdna4.md has that table as CI's clang gives it.
@@ -61,7 +61,7 @@ endif
 
 # A plugin for the model.
 model_plugin = sh mk/hip-model.sh $1 $@ -Wall $(if $(CI),-Werror)
-MODEL_HEADERS = $(HIP_NEEDS) mk/hip-model.sh mk/hip-model.sed $(wildcard kernels/model/*.h* \
+MODEL_HEADERS = $(HIP_NEEDS) mk/hip-model.sh mk/scripts/hip-model.sed $(wildcard kernels/model/*.h* \
     kernels/cdna4/model/*.hpp kernels/cdna4/include/hip/*.h)
 $(BUILD)/%.so: %.hip $(MODEL_HEADERS)
 	@mkdir -p $(@D)
@@ -84,7 +84,7 @@ $(HIP_PLUGINS): $(HIP_PLUGIN_DIR)/%.so: examples/hip_plugin.hip $(MODEL_HEADERS)
 	$(call say,MODEL,$@) $(call model_plugin,$(@:.so=.cpp))
 
 $(BUILD)/hip_variants.c: FORCE
-	@mkdir -p $(@D) && { echo '#include "variants/registry.h"'; sh mk/list.sh fp4_variant fp4_variants \
+	@mkdir -p $(@D) && { echo '#include "variants/registry.h"'; sh mk/scripts/list.sh fp4_variant fp4_variants \
 	    $(foreach v,$(filter %.hip,$(VARIANTS)),$(call symbol,$v)); } >$@.new && $(replace)
 STAND_IN = $(call objects,$(addprefix tests/plugins/cdna4/,hip.c card.c))
 $(HIP_PLUGIN_DIR)/lib/libamdhip64.so.7: $(STAND_IN) $(BUILD)/hip_variants.o $(BUILD)/libfp4lab.a

@@ -8,12 +8,13 @@ CC=${CC:-cc}
 # shellcheck disable=SC2317 # packages.txt calls it
 header() { echo "#include <$1>" | $CC -E -x c -; }
 
-goals=" build $(echo "${*:-test report}" | sed 's/sanitize/test/; s/test-python/test/; s/fuzz-short/fuzz/; s/docs/report/; s/format/lint/') "
+goals=" build $(echo "${*:-test report}" | sed 's/sanitize/test/; s/test-[a-z]*/test/g; s/fuzz-short/fuzz/
+    s/check-long/test lint check-install/; s/venvs/check-install/; s/docs/report/; s/format/lint/') "
 
 missing() {
     while read -r goal package probe; do
         case $goals in *" $goal "*) eval "$probe" >/dev/null 2>&1 </dev/null || echo "$package" ;; esac
-    done <"$(dirname "$0")/packages.txt" | sort -u | xargs
+    done <"$(dirname "$0")/../packages.txt" | sort -u | xargs
 }
 
 give_up() {
@@ -45,8 +46,10 @@ apt_get() {
 
 echo "setup: installing with apt-get: $packages"
 apt_get update || echo "setup: apt-get update failed; going on with the lists at hand" >&2
-# One at a time, so that a package that this release lacks does not hold back the rest.
-for package in $packages; do
+# shellcheck disable=SC2086 # it is a list
+apt_get install -y --no-install-recommends $packages 2>/dev/null
+# What is left goes one at a time, so that a package that this release lacks holds back no other.
+for package in $(missing); do
     apt_get install -y --no-install-recommends "$package"
 done
 [ -z "$(missing)" ] || give_up "apt-get could not install"

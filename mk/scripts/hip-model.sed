@@ -11,5 +11,8 @@ s/\bextern\b([^;{}]*)\bthread_local\b([^;{}]*)\b([A-Za-z_][A-Za-z0-9_]*)(\s*\[\s
 s/\b(asm|__asm|__asm__)(\s+(volatile|__volatile__))?(\s*)\((\s*"(\s|\\[nt])*(s|v|ds|buffer|global)_[^"]*"(\s*"[^"]*")*)([^;]*)\)(\s*;)/fp4::model::assembly\4(\5 \/* \9 *\/);/g
 s/\b(asm|__asm|__asm__)(\s+(volatile|__volatile__))?(\s*\(\s*""\s*):([^;]*)\)(\s*;)/__asm__ volatile\4::: "memory" \/* \5 *\/)\6/g
 
+# extern "C" T __builtin_amdgcn_name(...); clang ignores it, and keeps its builtin.
+s/\bextern\s+"C"([^;{}()]*\b__builtin_amdgcn_[^;{}]*);/\/* \1 *\//g
+
 # void load(...) __asm("llvm.amdgcn.raw.buffer.load.lds");
 s/"llvm\.amdgcn\./"fp4.amdgcn./g
