@@ -25,8 +25,8 @@ unset ytics
 set label 3 'RMS error over RMS value (%; shorter is better)' \
     at screen across((left + width) / 2), down(bottom + 40) center tc rgb ink
 hue(nvfp4) = colour(nvfp4 == 1 ? 3 : 0)
-set label 4 '■ MXFP4, 4.25 bits a value' at screen across(520), down(22) tc rgb hue(0)
-set label 5 '■ NVFP4, 4.5 bits a value' at screen across(710), down(22) tc rgb hue(1)
+set label 4 '■ MXFP4, 4.25 bits a value' at screen across(520), down(44) tc rgb hue(0)
+set label 5 '■ NVFP4, 4.5 bits a value' at screen across(710), down(44) tc rgb hue(1)
 
 # A gap parts the formats.
 y(line, nvfp4) = line + 0.5 * nvfp4

@@ -18,6 +18,13 @@ down(pixels) = 1 - 1.0 * pixels / height
 start = "set terminal svg size width,height fixed font 'Arial,13' noenhanced background 'white';" . \
         "set label 1 heading at screen across(14), down(22) font 'Arial Bold,16' tc rgb ink;" . \
         "set label 2 conditions at screen across(14), down(44) tc rgb colour(4)"
+# The array `notes` goes at the bottom, in 18 pixels for each of `note_count`.
+footer = "set for [i = 1:note_count] label 200 + i notes[i] at screen across(14)," . \
+         "down(height - 14 - 18 * (note_count - i)) font ',12' tc rgb colour(4)"
+# A key of four columns, laid out here because gnuplot's depends on its guess at the font.
+key_height(entries) = 20 * ceil(entries / 4.0)
+key_x(i) = across(60 + 210 * ((i - 1) % 4))
+key_y(i, top) = down(top + 20 * ((i - 1) / 4))
 frame(left, right, top, bottom) = sprintf( \
     "set lmargin at screen %f; set rmargin at screen %f;" . \
     "set tmargin at screen %f; set bmargin at screen %f", \

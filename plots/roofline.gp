@@ -1,15 +1,16 @@
 # The roofline: speed against the work per byte of the problem's own operands.
-# Variables: x_low, x_high, y_low, y_high, bandwidth (TB/s), rate (TFLOP/s), roof_label, series.
+# Variables: x_low, x_high, y_low, y_high, bandwidth (TB/s), rate (TFLOP/s), series.
 # $data has a block for each series: intensity, TFLOP/s, name, role.
 # $shapes has the labels above the plot: intensity, where the label goes (0 to 1), shape.
 
 width = 900
-height = 640
 left = 74
 right = width - 96
-top = 158
-bottom = height - 124
+top = 172
+bottom = 530
+height = bottom + 72 + key_height(series) + 18 * note_count
 eval start
+eval footer
 eval frame(left, right, top, bottom)
 
 set logscale xy
@@ -24,10 +25,6 @@ set label 3 'arithmetic intensity (operations per byte of the operands, log scal
     at screen across((left + right) / 2), down(bottom + 40) center tc rgb ink
 set label 4 'speed (TFLOP/s, log scale)' at screen across(20), down((top + bottom) / 2) \
     center rotate by 90 tc rgb ink
-set key at screen across(left), down(bottom + 56) top left horizontal reverse Left samplen 2 \
-    maxcols 4 tc rgb ink
-
-set label 5 roof_label at screen across(14), down(height - 14) font ",12" tc rgb colour(4)
 
 array names[series]
 array roles[series]
@@ -49,8 +46,11 @@ do for [i = 1:|$shapes|] {
 peers_before(i) = sum [j = 1:i - 1] (roles[j] == 3)
 point(i) = roles[i] == 2 ? 7 : roles[i] == 3 ? word('4 8 12 10 14', peers_before(i) % 5 + 1) + 0 : \
            roles[i] == 4 ? 1 : 6
-roof(x) = roof_label eq "" ? NaN : bandwidth * x < rate ? bandwidth * x : rate
+roof(x) = bandwidth * rate != bandwidth * rate ? NaN : bandwidth * x < rate ? bandwidth * x : rate
+size(i) = roles[i] > 0 ? 1.05 : 0.55
+set for [i = 1:series] label 100 + i names[i] at screen key_x(i), key_y(i, bottom + 68) left \
+    offset 1.2, -0.3 tc rgb ink point pt point(i) ps size(i) lw 1.5 lc rgb colour(roles[i])
 set samples 400
 plot for [i = 1:series] $data index i - 1 using 1:2 with points pt point(i) \
-         ps (roles[i] > 0 ? 1.05 : 0.55) lw 1.5 lc rgb colour(roles[i]) title names[i], \
-     roof(x) with lines lw 2 lc rgb ink notitle
+         ps size(i) lw 1.5 lc rgb colour(roles[i]), \
+     roof(x) with lines lw 2 lc rgb ink

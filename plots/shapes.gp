@@ -1,6 +1,6 @@
 # Time by shape: a panel for each shape, and in it a bar from the floor to each variant's time.
 # All panels have the same scale, so that equal bars are equally far from their floors.
-# Variables: panels, lines, name_length, span (the longest bar, as a ratio), note.
+# Variables: panels, lines, name_length, span (the longest bar, as a ratio).
 # Columns: panel, line, name, role, floor, time, label, shape, the panel's least time.
 
 rows = ceil(panels / 6.0)
@@ -9,11 +9,11 @@ left = 26 + 7.5 * name_length
 width = columns > 4 ? left + 150 * columns : 900
 pitch = (width - left) / columns
 row_height = 60 + 20 * lines
-height = 66 + rows * row_height + (note eq '' ? 26 : 46)
+height = 66 + rows * row_height + 26 + 18 * note_count
 eval start
 set label 3 'time per call (µs, log scale; each bar starts at the floor, and shorter is faster)' \
     at screen across((left + width) / 2), down(74 + rows * row_height) center tc rgb ink
-set label 4 note at screen across(14), down(height - 14) font ',12' tc rgb colour(4)
+eval footer
 set xtics font ',11'
 set grid xtics ls 100
 unset ytics
@@ -46,6 +46,6 @@ do for [panel = 0:panels - 1] {
              with labels left offset 0.3, 0 font ',12' tc rgb ink, \
          $data using (mine(from)):2:(panel % columns ? '' : strcol(3)) \
              with labels right offset -0.8, 0 tc rgb ink
-    unset for [i = 1:4] label i
+    unset label
 }
 unset multiplot

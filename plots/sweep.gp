@@ -1,23 +1,28 @@
 # A figure for a paper, as 'fp4lab plot' draws it. The series differ in dashes and points as well
 # as in colour, so they stay apart in grey.
-# Variables: data (a file or a table), kind (pdf, svg or png), heading, points, series, the array
+# Variables: data (a file or a table), kind (pdf, svg or png), heading, note, note_lines,
+# width and height (in inches), points, series, the array
 # names, is_named (the x values are names), has_own_tics, and each axis's _label, _log, _low, _high.
 # The data has a block for each series: x, y, least y, greatest y, the text of x.
 
 set encoding utf8
 set datafile separator tab
 
-# 4.8 inches wide, and taller by the key's lines.
-inches = 3.1 + 0.17 * ceil(series / 2.0) + (is_named ? 0.4 : 0)
+# Unless a height is given, the key and the note add to it.
+note_height = 0.14 * note_lines
+key_columns = width < 4 ? 1 : floor(width / 2.4) + (width < 4.8)
+if (height == 0) {
+    height = 3.1 + 0.17 * ceil(1.0 * series / key_columns) + (is_named ? 0.4 : 0) + note_height
+}
 if (kind eq 'pdf') {
-    set terminal pdfcairo size 4.8, inches font 'Arial,11' noenhanced
+    set terminal pdfcairo size width, height font 'Arial,11' noenhanced
 }
 if (kind eq 'png') {
-    set terminal pngcairo size 1440, 300 * inches font 'Arial,11' fontscale 2.1 linewidth 3 \
-        pointscale 3 noenhanced
+    set terminal pngcairo size 300 * width, 300 * height font 'Arial,11' fontscale 2.1 \
+        linewidth 3 pointscale 3 noenhanced
 }
 if (kind eq 'svg') {
-    set terminal svg size 720, 150 * inches font 'Arial,14' linewidth 1.5 noenhanced \
+    set terminal svg size 150 * width, 150 * height font 'Arial,14' linewidth 1.5 noenhanced \
         background 'white'
 }
 if (exists('figure')) {
@@ -30,9 +35,10 @@ set ylabel y_label
 set border 3
 set tics nomirror out scale 0.6
 set grid ytics lt 1 lw 0.5 lc rgb '#dddddd'
-set key below reverse Left maxcols 2 samplen 4 height 0.6
-set pointintervalbox 0
-set errorbars 0.8 dt solid
+set key below reverse Left maxcols key_columns samplen 4 height 0.6
+set origin 0, note_height / height
+set size 1, 1 - note_height / height
+set label note at screen 0.02, (note_height - 0.04) / height font (kind eq 'svg' ? ',11' : ',9')
 set xrange [x_low:x_high]
 set yrange [y_low:y_high]
 
@@ -62,7 +68,12 @@ do for [i = 1:series] {
         ps (kind eq 'svg' ? 0.9 : 0.55) * (points > 60 * series ? 0.4 : 1)
 }
 
-# Names have no order, so no line joins them.
-style = is_named ? 'yerrorbars' : 'yerrorlines'
-columns = has_own_tics ? '1:2:3:4:xtic(5)' : '1:2:3:4'
-plot for [i = 1:series] data index i - 1 using @columns with @style ls i title names[i]
+# Names have no order, so no line joins them, and the series stand side by side.
+style = is_named ? 'points' : 'linespoints'
+x(value, i) = value + (is_named ? 0.6 * (i - (series + 1) / 2.0) / series : 0)
+columns = has_own_tics ? '1:2:xtic(5)' : '1:2'
+# gnuplot's error bars clear a disc around each point, and so erase other points. These are lines.
+plot data using @columns with lines lt nodraw notitle, \
+     for [i = 1:series] data index i - 1 using (x($1, i)):3:(0):($4 - $3) \
+         with vectors nohead ls i dt solid notitle, \
+     for [i = 1:series] data index i - 1 using (x($1, i)):2 with @style ls i title names[i]
