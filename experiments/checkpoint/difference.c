@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "experiments/checkpoint/stacks.h"
 #include "experiments/tensors/inspect.h"
 #include "experiments/tensors/named.h"
 #include "experiments/tensors/source.h"
@@ -21,9 +22,8 @@ static int by_layer(const void *left, const void *right) {
     return order ? order : strcmp(a->name, b->name);
 }
 
-static fp4_status open_side(fp4_pool *pool, side *checkpoint, fp4_error *error) {
+static fp4_status list_side(fp4_pool *pool, side *checkpoint, fp4_error *error) {
     fp4_listing *tensors = &checkpoint->tensors;
-    FP4_TRY(fp4_catalog_read(pool, checkpoint->path, NULL, &checkpoint->catalog, error));
     FP4_TRY(fp4_catalog_list(pool, &checkpoint->catalog, &checkpoint->options, FP4_HEADERS_ONLY,
                              tensors, error));
     int64_t kept = 0;
@@ -35,13 +35,28 @@ static fp4_status open_side(fp4_pool *pool, side *checkpoint, fp4_error *error) 
     return FP4_OK;
 }
 
+static fp4_status open_sides(fp4_pool *pool, side sides[2], fp4_error *error) {
+    int by_expert = 0;
+    for (side *each = sides; each < sides + 2; each++) {
+        FP4_TRY(fp4_catalog_read(pool, each->path, NULL, &each->catalog, error));
+        by_expert |= fp4_has_split_stacks(&each->catalog);
+    }
+    for (side *each = sides; each < sides + 2; each++) {
+        if (by_expert)
+            FP4_TRY(fp4_about(each->path, fp4_stacks_split(pool, &each->catalog, error), error));
+        FP4_TRY(list_side(pool, each, error));
+    }
+    return FP4_OK;
+}
+
 int fp4_holds_several(const char *name) {
     fp4_pool pool = {0};
     fp4_source source;
     side checkpoint = {.path = name};
     int several = fp4_source_find(&pool, name, &source, NULL) == FP4_OK &&
                   source.kind == FP4_SOURCE_CATALOG && !source.name &&
-                  open_side(&pool, &checkpoint, NULL) == FP4_OK && checkpoint.tensors.count > 1;
+                  fp4_catalog_read(&pool, name, NULL, &checkpoint.catalog, NULL) == FP4_OK &&
+                  list_side(&pool, &checkpoint, NULL) == FP4_OK && checkpoint.tensors.count > 1;
     /* The parts of a layer that is refused count singly, but the user meant one tensor. */
     several = several &&
               (checkpoint.catalog.count > FP4_STORED_PARTS || !checkpoint.tensors.items[0].fault);
@@ -124,8 +139,7 @@ fp4_status fp4_checkpoints_compare(fp4_pool *pool, const char *expected, const c
                                    const fp4_load_options *options, fp4_progress *progress,
                                    fp4_checkpoint_difference *result, fp4_error *error) {
     side sides[2] = {{.path = expected}, {.path = got, .options = *options}};
-    FP4_TRY(open_side(pool, &sides[0], error));
-    FP4_TRY(open_side(pool, &sides[1], error));
+    FP4_TRY(open_sides(pool, sides, error));
     const fp4_listing *a = &sides[0].tensors, *b = &sides[1].tensors;
     *result = (fp4_checkpoint_difference){
         .losses.layers = fp4_pool_alloc(pool, a->count, sizeof(fp4_layer_loss), error),

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "experiments/checkpoint/stacks.h"
+
 #define WEIGHT ".weight"
 enum { MOST_NAMES = 12 };
 
@@ -35,6 +37,9 @@ static const char *const fused[][MOST_NAMES] = {
 static const char *const transposed_models[MOST_NAMES] = {"gpt2", "openai-gpt", "imagegpt",
                                                           "decision_transformer"};
 
+/* They publish their experts in stacks, and transformers also loads them an expert at a time. */
+static const char *const splittable_models[MOST_NAMES] = {"qwen3_5_moe", "qwen3_5_moe_text"};
+
 const char *fp4_fate_name(fp4_fate fate) {
     static const char *const names[FP4_FATE_COUNT] = {
         [FP4_QUANTIZED] = "quantized",
@@ -44,7 +49,7 @@ const char *fp4_fate_name(fp4_fate fate) {
         [FP4_KEPT_NORM] = "norms",
         [FP4_KEPT_EXCLUDED] = "excluded layers",
         [FP4_KEPT_RAGGED] = "layers whose K is no multiple of the block",
-        [FP4_KEPT_STACK] = "stacks of experts, which compressed-tensors cannot store",
+        [FP4_KEPT_STACK] = "stacks of experts, which transformers cannot load apart for this model",
         [FP4_KEPT_OTHER] = "vectors and other tensors"};
     return names[fate];
 }
@@ -197,11 +202,14 @@ fp4_status fp4_model_plan_make(fp4_pool *pool, const fp4_catalog *catalog,
             error, FP4_UNSUPPORTED,
             "%s's layers are Conv1D modules, which compressed-tensors cannot load as FP4",
             config->model_type);
-    *plan = (fp4_model_plan){fp4_pool_alloc(pool, catalog->count + 1, sizeof(fp4_planned), error),
+    fp4_catalog tensors = *catalog;
+    if (is_among(config->model_type, splittable_models))
+        FP4_TRY(fp4_stacks_split(pool, &tensors, error));
+    *plan = (fp4_model_plan){fp4_pool_alloc(pool, tensors.count + 1, sizeof(fp4_planned), error),
                              .scheme.format = choice->format};
     if (!plan->tensors)
         return FP4_NO_MEMORY;
-    FP4_TRY(list_tensors(pool, catalog, config, plan, error));
+    FP4_TRY(list_tensors(pool, &tensors, config, plan, error));
     int is_tied = add_tied_output(config, plan);
     FP4_TRY(apply_patterns(choice->include, FP4_QUANTIZED, plan, error));
     FP4_TRY(apply_patterns(choice->exclude, FP4_KEPT_EXCLUDED, plan, error));

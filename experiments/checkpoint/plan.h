@@ -16,7 +16,7 @@ typedef enum fp4_fate {
     FP4_KEPT_NORM,
     FP4_KEPT_EXCLUDED,
     FP4_KEPT_RAGGED, /* K is no multiple of the block */
-    FP4_KEPT_STACK,  /* experts in one tensor, for which compressed-tensors has no names */
+    FP4_KEPT_STACK,  /* experts in one tensor, of a model that cannot be loaded otherwise */
     FP4_KEPT_OTHER,  /* not the matrix of a layer */
     FP4_FATE_COUNT
 } fp4_fate;

@@ -23,17 +23,21 @@ static void print_kept(const fp4_model_plan *plan) {
 
 /* The checkpoint is valid, but the commonest loader gets these wrong. */
 static void print_loader_limits(const fp4_model_plan *plan, fp4_recipe recipe) {
-    int has_experts = 0, has_embeddings = 0;
+    int has_experts = 0, keeps_experts = 0, has_embeddings = 0;
     for (const fp4_planned *tensor = plan->tensors; tensor < plan->tensors + plan->count;
          tensor++) {
-        if (tensor->fate != FP4_QUANTIZED)
-            continue;
-        has_experts |= strstr(tensor->layer, ".experts.") != NULL;
-        has_embeddings |= tensor->usual == FP4_KEPT_EMBEDDING;
+        int is_quantized = tensor->fate == FP4_QUANTIZED;
+        int is_expert = tensor->layer && strstr(tensor->layer, ".experts.");
+        has_experts |= is_expert && is_quantized;
+        keeps_experts |= is_expert && !is_quantized;
+        has_embeddings |= is_quantized && tensor->usual == FP4_KEPT_EMBEDDING;
     }
     if (has_experts && fp4_recipe_scaling(recipe) != FP4_UNSCALED)
         printf("warning: transformers 5.17 drops the tensor scales of experts; for it, use "
                "nv-torchao or an mx recipe\n");
+    if (keeps_experts)
+        printf("warning: transformers 5.17 does not read experts that are kept, and gives them "
+               "random weights\n");
     if (has_embeddings)
         printf("warning: transformers 5.17 cannot load a quantized embedding\n");
 }

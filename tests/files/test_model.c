@@ -97,6 +97,32 @@ Test(whole_model, warns_of_what_transformers_gets_wrong) {
     EXPECT_TEXT(said, "cannot load a quantized embedding");
     said = SUCCEEDS("quantize @m --recipe nv-torchao -o @r");
     EXPECT_LACKS(said, "warning");
+    said = SUCCEEDS("quantize @m --recipe mx-even --exclude w1 -o @s");
+    EXPECT_TEXT(said, "does not read experts that are kept");
+}
+
+Test(whole_model, stacks_of_experts_are_quantized_as_their_matrices_are) {
+    static float gate_up[2][2][32][64], down[2][64][32];
+    for (int i = 0; i < 2 * 2 * 32 * 64; i++)
+        gate_up[i >> 12][i >> 11 & 1][i >> 6 & 31][i & 63] =
+            down[i >> 11 & 1][i >> 5 & 63][i & 31] = sinf((float)i) * (float)(1 + (i >> 11));
+    cr_assert_eq(shell_run("cp -r m stacked").status, 0);
+    WRITE_PARTS("@stacked/model.safetensors", NULL, FIRST,
+                {"mlp.experts.gate_up_proj", "F32", {2, 64, 64}, gate_up},
+                {"mlp.experts.down_proj", "F32", {2, 64, 32}, down});
+    WRITE_PARTS("@m/model.safetensors", NULL, FIRST,
+                {"mlp.experts.0.gate_proj.weight", "F32", {32, 64}, gate_up[0][0]},
+                {"mlp.experts.0.up_proj.weight", "F32", {32, 64}, gate_up[0][1]},
+                {"mlp.experts.0.down_proj.weight", "F32", {64, 32}, down[0]},
+                {"mlp.experts.1.gate_proj.weight", "F32", {32, 64}, gate_up[1][0]},
+                {"mlp.experts.1.up_proj.weight", "F32", {32, 64}, gate_up[1][1]},
+                {"mlp.experts.1.down_proj.weight", "F32", {64, 32}, down[1]});
+    EXPECT_TEXT(SUCCEEDS("quantize @stacked --recipe nv-vllm -o @kept"), "kept: stacks of experts");
+    shell_write("stacked/config.json", "{\"vocab_size\": 40, \"model_type\": \"qwen3_5_moe\"}");
+    SUCCEEDS("quantize @stacked --recipe nv-vllm -o @split");
+    SUCCEEDS("quantize @m --recipe nv-vllm -o @q");
+    EXPECT_TEXT(SUCCEEDS("compare @q @split"), "10 equal");
+    EXPECT_TEXT(DIFFERS("compare @stacked @split"), "3 equal, 7 different, 0 not compared");
 }
 
 Test(whole_model, a_run_that_fails_leaves_nothing) {

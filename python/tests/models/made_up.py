@@ -27,11 +27,14 @@ SIZES = {
     "pad_token_id": None,
 }
 EXPERTS = {"num_local_experts": 4, "num_experts_per_tok": 2}
+QWEN_EXPERTS = {"num_experts": 4, "num_experts_per_tok": 2, "moe_intermediate_size": 32}
 KINDS = {
     "llama": {"attention_bias": True, "tie_word_embeddings": True},
     "gpt_oss": EXPERTS | {"sliding_window": 8},
     "mixtral": EXPERTS,
-    "qwen3_moe": {"num_experts": 4, "num_experts_per_tok": 2, "moe_intermediate_size": 32},
+    "qwen3_moe": QWEN_EXPERTS,
+    "qwen3_5_moe_text": QWEN_EXPERTS
+    | {"shared_expert_intermediate_size": 32, "layer_types": ["full_attention"] * 2},
     "nemotron_h": {
         "layers_block_type": ["full_attention", "moe"],
         "n_routed_experts": 4,
@@ -42,7 +45,7 @@ KINDS = {
 }
 
 
-def save_bf16(folder, kind, shard="1GB", **settings):
+def save_bf16(folder, kind, shard="1GB", stacked=False, **settings):
     """Each matrix has a magnitude of its own, so that no two have one tensor scale."""
     torch.manual_seed(0)
     config = transformers.AutoConfig.for_model(kind, **SIZES | KINDS[kind] | settings)
@@ -53,7 +56,7 @@ def save_bf16(folder, kind, shard="1GB", **settings):
             gain = 1 if "embed" in name or "router" in name or name.endswith("bias") else gain
             scale = gain * (0.5 + torch.rand(*parameter.shape[:-2], 1, 1)) / config.hidden_size**0.5
             parameter.data.copy_((torch.randn(parameter.shape) * scale).view_as(parameter))
-    model.save_pretrained(folder, max_shard_size=shard)
+    model.save_pretrained(folder, max_shard_size=shard, save_original_format=not stacked)
     return folder
 
 

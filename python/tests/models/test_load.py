@@ -36,6 +36,9 @@ CHECKPOINTS = {
     ),
     "llama-modelopt": lambda to: as_modelopt(save_bf16(to, "llama")),
     "qwen-modelopt": lambda to: as_modelopt(save_bf16(to, "qwen3_moe")),
+    "qwen-stacked": lambda to: by_the_command(
+        save_bf16(to, "qwen3_5_moe_text", stacked=True), "mx-even", "--exclude", "layers.0.*"
+    ),
     "mixtral": lambda to: by_the_command(save_bf16(to, "mixtral"), "nv-vllm"),
     "nemotron-modelopt": lambda to: as_modelopt(save_bf16(to, "nemotron_h")),
 }
@@ -82,6 +85,16 @@ def test_smollm2_itself(tmp_path, device, capsys):
     transformers.set_seed(0)
     assert main([str(folder), "What is the capital of France?", "--tokens", "12"]) == 0
     assert "Paris" in capsys.readouterr().out
+
+
+def test_stock_transformers_loads_stacked_experts_once_they_are_quantized(tmp_path):
+    pytest.importorskip("compressed_tensors")
+    source, ids = save_bf16(tmp_path / "model", "qwen3_5_moe_text", stacked=True), tokens(2, 16)
+    assert "model.layers.0.mlp.experts.down_proj" in fp4lab.Checkpoint(source).others
+    folder = by_the_command(source, "mx-even")
+    assert "model.layers.0.mlp.experts.3.up_proj" in fp4lab.Checkpoint(folder).layers
+    stock = transformers.AutoModelForCausalLM.from_pretrained(folder)
+    assert error(logits(models.load(folder, device="cpu"), ids), logits(stock, ids)) < 0.02
 
 
 def test_gpt_oss_agrees_with_transformers_own_dequantization(checkpoints):
