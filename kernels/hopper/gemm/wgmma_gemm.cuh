@@ -12,7 +12,7 @@ namespace fp4 {
 
 namespace pipelined {
 inline constexpr fp4_parameter
-    TOKENS = {"tokens", "rows of A in a block's tile", FP4_BY_SHAPE, 5, {16, 32, 64, 96, 128}},
+    TOKENS = {"tokens", "rows of A in a block's tile", FP4_BY_SHAPE, 6, {16, 32, 64, 96, 112, 128}},
     ACROSS = {"across",
               "warpgroups side by side, of 64 weight rows",
               FP4_BY_SHAPE,
@@ -102,7 +102,7 @@ template <class Problem>
 fp4_status launch_wgmma(const fp4_plan *plan, const fp4_args *args, fp4_error *error) {
     Call call = make_call(plan, args);
     FP4_TRY(launch_widening<typename Problem::Format>(plan, call, error));
-    return launch_pipelined<Problem, WideProduct<Problem>, Loads::OWN, 16, 32, 64, 96, 128>(
+    return launch_pipelined<Problem, WideProduct<Problem>, Loads::OWN, 16, 32, 64, 96, 112, 128>(
         plan, call, error);
 }
 

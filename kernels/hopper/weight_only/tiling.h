@@ -13,8 +13,8 @@ FP4_BEGIN_C
 /* The heights of tile that each kernel is built for. */
 #define FP4_PLAIN_TOKENS 8, 16, 32
 #define FP4_STAGED_TOKENS 8, 16, 32, 64
-#define FP4_LINEAR_TOKENS 8, 16, 32, 48, 64, 96, 128, 160, 192, 256
-#define FP4_PERSISTENT_TOKENS 96, 128, 160, 192, 256
+#define FP4_LINEAR_TOKENS 8, 16, 32, 48, 64, 96, 104, 112, 128, 144, 160, 176, 192, 256
+#define FP4_PERSISTENT_TOKENS 96, 104, 112, 128, 144, 160, 176, 192, 256
 
 /* Of the mma.sync kernels. */
 #define FP4_WARP_COLS 32
@@ -25,7 +25,7 @@ FP4_BEGIN_C
 /* Of the wgmma kernels. The accumulators of a taller tile leave registers for fewer warpgroups, and
  * its activations leave shared memory only for shallower stages. */
 #define FP4_MOST_WARPGROUPS(tokens) ((tokens) <= 128 ? 4 : (tokens) <= 192 ? 3 : 2)
-#define FP4_STAGE_DEPTH(tokens) ((tokens) < 128 ? 128 : 64)
+#define FP4_STAGE_DEPTH(tokens) ((tokens) <= 96 ? 128 : 64)
 
 #define FP4_MOST_STAGES 24
 #define FP4_RING_BARRIER_BYTES (16 * FP4_MOST_STAGES + 16)
