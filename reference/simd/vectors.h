@@ -6,17 +6,7 @@
 #include "reference/rounding.h"
 #include "reference/simd.h"
 #include "support/sizes.h"
-
-#define INLINE static inline __attribute__((always_inline)) TARGET
-
-/* For loops whose count is a constant once they are inlined, so that their arrays become registers.
- * Given a number, clang would unroll them before that. */
-#ifdef __clang__
-#pragma clang diagnostic ignored "-Wpass-failed"
-#define UNROLLED _Pragma("clang loop unroll(full)")
-#else
-#define UNROLLED _Pragma("GCC unroll 32")
-#endif
+#include "support/unrolling.h"
 
 enum { LANES = VECTOR_BYTES / 4 };
 
