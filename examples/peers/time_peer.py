@@ -26,6 +26,7 @@ PEERS = {
         "w4a16": ("with_humming", "linear", "Repacked"),
         "moe": ("with_humming", "experts", "repack_experts"),
     },
+    "humming_grouped": {"moe": ("with_humming", "grouped_experts", "repack_grouped")},
     "cublas": {"moe": ("with_cublas", "experts", "expand_experts")},
     "triton_kernels": {"moe": ("with_triton_kernels", "experts", "swizzle_experts")},
 }
@@ -121,7 +122,7 @@ def parse() -> argparse.Namespace:
     )
     parser.add_argument("--compile-only", action="store_true")
     given = parser.parse_args()
-    if given.peer != "humming" and given.invariant != "0":
+    if not given.peer.startswith("humming") and given.invariant != "0":
         parser.error("only Humming has an invariant mode")
     return given
 

@@ -1,6 +1,7 @@
 """Humming as an inference server sets it up: repacked weights, and its own choice of kernel."""
 
 import json
+from functools import partial
 from typing import Any
 
 import routing
@@ -14,10 +15,14 @@ from fp4lab import Quantized
 
 
 class Repacked:
-    """A matrix, or a stack of them for the product that gathers its rows by index."""
+    """A matrix, or a stack of them for one of Humming's kinds of grouped product."""
 
     def __init__(
-        self, b: Quantized[Tensor], bias: Tensor | None = None, invariant: int = 0
+        self,
+        b: Quantized[Tensor],
+        bias: Tensor | None = None,
+        invariant: int = 0,
+        kind: str = "dense",
     ) -> None:
         *stack, n, k = b.shape
         tensors = {"weight": b.data.view(torch.uint8), "weight_scale": b.scales.view(torch.uint8)}
@@ -41,9 +46,7 @@ class Repacked:
         layer.locks.zero_()
         layer.load_from_tensors(tensors)
         layer.transform()
-        mode = {"use_batch_invariant": bool(invariant), "gemm_type": "dense"}
-        if stack:
-            mode["gemm_type"] = "indexed"
+        mode = {"use_batch_invariant": bool(invariant), "gemm_type": kind}
         self.experts = stack[0] if stack else 0
         self.config = layer.humming_config
         self._choices = get_heuristics_config(self.config, **mode)
@@ -70,8 +73,13 @@ def repack_experts(
     gate_up_bias: Tensor | None = None,
     down_bias: Tensor | None = None,
     invariant: int = 0,
+    kind: str = "indexed",
 ) -> tuple[Repacked, Repacked]:
-    return Repacked(gate_up, gate_up_bias, invariant), Repacked(down, down_bias, invariant)
+    first = Repacked(gate_up, gate_up_bias, invariant, kind)
+    return first, Repacked(down, down_bias, invariant, kind)
+
+
+repack_grouped = partial(repack_experts, kind="grouped_contiguous")
 
 
 def expression(activation: str, limit: float | None) -> str:
@@ -84,6 +92,18 @@ def expression(activation: str, limit: float | None) -> str:
         "gpt-oss": f"({up} + 1.f) * __fdividef({gate}, 1.f + __expf(-1.702f * {gate}))",
         "relu2": "fmaxf(a, 0.f) * fmaxf(a, 0.f)",
     }[activation]
+
+
+def activate(
+    down: Repacked, products: Tensor, activation: str, limit: float | None, interleaved: bool
+) -> Any:
+    kind = "binary_interleaved" if interleaved else "binary_split"
+    return may_process_input(
+        down.config,
+        products,
+        activation_type="unary" if activation == "relu2" else kind,
+        activation_impl=expression(activation, limit),
+    )[0]
 
 
 def experts(
@@ -106,11 +126,24 @@ def experts(
         where = {"sorted_ids": order, "expert_ids": owners, "num_tokens_padded": starts[-1:]}
         return stacks[which](rows, pairs, valid_shape_m=pairs, top_k=top, **where)
 
-    kind = "binary_interleaved" if interleaved else "binary_split"
-    hidden, *_ = may_process_input(
-        stacks[1].config,
-        product(0, x, ids.shape[1]),
-        activation_type="unary" if activation == "relu2" else kind,
-        activation_impl=expression(activation, limit),
-    )
+    hidden = activate(stacks[1], product(0, x, ids.shape[1]), activation, limit, interleaved)
     return routing.weighted_sum(product(1, hidden, 1), ids, weights, out)
+
+
+def grouped_experts(
+    x: Tensor,
+    ids: Tensor,
+    weights: Tensor,
+    stacks: tuple[Repacked, Repacked],
+    activation: str,
+    limit: float | None,
+    interleaved: bool,
+    out: Tensor,
+) -> Tensor:
+    """Humming's contiguous products and its activation, with a sort, gather and sum in Triton"""
+    (first, second), pairs = stacks, ids.numel()
+    _, _, starts, places = routing.sort(ids, first.experts, 1)
+    where = {"valid_shape_m": pairs, "expert_layout": starts}
+    products = first(routing.gather(x, ids, places), pairs, **where)
+    rows = second(activate(second, products, activation, limit, interleaved), pairs, **where)
+    return routing.weighted_sum(rows, ids, weights, out, places=places)

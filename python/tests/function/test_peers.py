@@ -46,6 +46,7 @@ def test_the_layers_compute_their_problem(peer, monkeypatch, tmp_path, problem, 
     with open_device("cpu", is_timed=False).on(None):
         peer("time_peer").call_once("humming", *fp4lab.suite(tmp_path / "suite.txt"), 0, True)
     assert_only_less_accurate(humming.experts, humming.repack_experts, problem, shape)
+    assert_only_less_accurate(humming.grouped_experts, humming.repack_grouped, problem, shape)
 
 
 def test_the_command_times_both_of_hummings_modes(peer, monkeypatch, tmp_path):

@@ -11,8 +11,14 @@ def humming_forward(config, inputs, compute_config, tuning_config, locks, **give
     codes = fp4lab.Quantized(given["weight"], given["weight_scale"], given.get("weight_scale_2"))
     weights = fp4lab.dequantize(codes)
     bias = given.get("bias", torch.zeros(weights.shape[:-1]))
-    if json.loads(compute_config)["gemm_type"] == "dense":
+    kind = json.loads(compute_config)["gemm_type"]
+    if kind == "dense":
         return (inputs.float() @ weights.T + bias).bfloat16()
+    if kind == "grouped_contiguous":
+        outputs = torch.full((len(inputs), weights.shape[1]), torch.nan)
+        for expert, (start, end) in enumerate(given["expert_layout"].unfold(0, 2, 1)):
+            outputs[start:end] = inputs[start:end].float() @ weights[expert].T + bias[expert]
+        return outputs.bfloat16()
     block, top = json.loads(tuning_config)["block_shape"][0], given["top_k"]
     outputs = torch.full((len(inputs) * top, weights.shape[1]), torch.nan)
     blocks = given["sorted_ids"][: given["num_tokens_padded"].item()].view(-1, block)
