@@ -17,11 +17,12 @@ static CUresult encode(const fp4_cuda_context *cuda, const fp4_boxed_array *arra
     cuuint64_t strides[2] = {row_bytes(array), row_bytes(array) * sizes[1]};
     cuuint32_t every[3] = {1, 1, 1};
     __typeof__(&cuTensorMapEncodeTiled) tiled = (__typeof__(tiled))cuda->encode_tensor_map;
-    return tiled(map,
-                 array->doubled ? CU_TENSOR_MAP_DATA_TYPE_UINT64 : CU_TENSOR_MAP_DATA_TYPE_UINT32,
-                 3, (void *)array->start, sizes, strides, box, every, CU_TENSOR_MAP_INTERLEAVE_NONE,
-                 array->swizzled ? CU_TENSOR_MAP_SWIZZLE_128B : CU_TENSOR_MAP_SWIZZLE_NONE,
-                 CU_TENSOR_MAP_L2_PROMOTION_L2_256B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+    return tiled(
+        map, array->doubled ? CU_TENSOR_MAP_DATA_TYPE_UINT64 : CU_TENSOR_MAP_DATA_TYPE_UINT32, 3,
+        (void *)array->start, sizes, strides, box, every, CU_TENSOR_MAP_INTERLEAVE_NONE,
+        array->swizzled ? CU_TENSOR_MAP_SWIZZLE_128B : CU_TENSOR_MAP_SWIZZLE_NONE,
+        array->long_rows ? CU_TENSOR_MAP_L2_PROMOTION_NONE : CU_TENSOR_MAP_L2_PROMOTION_L2_256B,
+        CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
 }
 
 /* On Blackwell some drivers set a bit that suits only arrays of 128 KiB or more, and TMA may then

@@ -5,39 +5,41 @@
 
 namespace fp4 {
 
+// How L2 treats the lines that a load brings: the bits that createpolicy gives, which as a kernel's
+// parameter take no register. Weights that are read once should be evicted first. They then push
+// out neither the activations nor the kernels' own code, and stream faster too.
+enum CachePolicy : uint64_t { NO_HINT = 0x1000'0000'0000'0000, READ_ONCE = 0x12F0'0000'0000'0000 };
+
 // Into L2.
 FP4_DEVICE void prefetch(const void *address) {
     asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }
 
 // Not ld.global.nc, which ptxas would move past the wait for the predecessor.
-FP4_DEVICE uint4 load_early(const void *address) {
+FP4_DEVICE uint4 load_early(const void *address, CachePolicy policy = NO_HINT) {
     uint4 v;
-    asm volatile("ld.global.v4.b32 {%0, %1, %2, %3}, [%4];"
+    asm volatile("ld.global.L2::cache_hint.v4.b32 {%0, %1, %2, %3}, [%4], %5;"
                  : "=r"(v.x), "=r"(v.y), "=r"(v.z), "=r"(v.w)
-                 : "l"(address));
+                 : "l"(address), "l"(policy));
     return v;
 }
 
 // The same for 1, 2 or 4 bytes.
 template <int BYTES>
-FP4_DEVICE uint32_t load_scales_early(const void *address) {
+FP4_DEVICE uint32_t load_scales_early(const void *address, CachePolicy policy = NO_HINT) {
     uint32_t v;
-    if constexpr (BYTES == 4)
-        asm volatile("ld.global.u32 %0, [%1];" : "=r"(v) : "l"(address));
-    else if constexpr (BYTES == 2)
-        asm volatile("ld.global.u16 %0, [%1];" : "=r"(v) : "l"(address));
-    else
-        asm volatile("ld.global.u8 %0, [%1];" : "=r"(v) : "l"(address));
+    asm volatile("ld.global.L2::cache_hint.u%3 %0, [%1], %2;"
+                 : "=r"(v)
+                 : "l"(address), "l"(policy), "n"(8 * BYTES));
     return v;
 }
 
 // The same from a long row, whose next steps it also brings into L2.
-FP4_DEVICE uint4 load_early_along_row(const void *address) {
+FP4_DEVICE uint4 load_early_along_row(const void *address, CachePolicy policy) {
     uint4 v;
-    asm volatile("ld.global.L2::256B.v4.b32 {%0, %1, %2, %3}, [%4];"
+    asm volatile("ld.global.L2::cache_hint.L2::256B.v4.b32 {%0, %1, %2, %3}, [%4], %5;"
                  : "=r"(v.x), "=r"(v.y), "=r"(v.z), "=r"(v.w)
-                 : "l"(address));
+                 : "l"(address), "l"(policy));
     return v;
 }
 

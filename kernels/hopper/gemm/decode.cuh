@@ -121,7 +121,10 @@ __global__ void __maxnreg__(FP4_DECODE_REGISTERS(ROWS)) decode(const __grid_cons
     WarpWeights<Problem, ROWS> weights(call, place);
     DecodeSlice<typename Problem::Format> slice(call, place);
     auto present = weights.next();
-    auto prefetch = [&] { weights.runs(call, place, call.tiling.early_steps, prefetch_bulk); };
+    auto prefetch = [&] {
+        weights.runs(call, place, call.tiling.early_steps,
+                     [&](const void *from, int bytes) { prefetch_bulk(from, bytes, call.policy); });
+    };
     if (call.tiling.overlap)
         prefetch();
     ClusterSums cluster(call, place, call.tiling.col_warps * ROWS * TILES);

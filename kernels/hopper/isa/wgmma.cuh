@@ -84,7 +84,6 @@ FP4_DEVICE void pin(Sum (&sums)[TILES][4]) {
 #define FP4_SUMS_8(c, i) FP4_SUMS_4(c, i), FP4_SUMS_4(c, (i) + 4)
 #define FP4_SUMS_6(c, i) FP4_SUMS_4(c, i), FP4_SUMS_2(c, (i) + 4)
 #define FP4_SUMS_12(c, i) FP4_SUMS_8(c, i), FP4_SUMS_4(c, (i) + 8)
-#define FP4_SUMS_13(c, i) FP4_SUMS_12(c, i), FP4_SUMS_1(c, (i) + 12)
 #define FP4_SUMS_14(c, i) FP4_SUMS_12(c, i), FP4_SUMS_2(c, (i) + 12)
 #define FP4_SUMS_16(c, i) FP4_SUMS_8(c, i), FP4_SUMS_8(c, (i) + 8)
 #define FP4_SUMS_18(c, i) FP4_SUMS_16(c, i), FP4_SUMS_2(c, (i) + 16)
@@ -97,15 +96,17 @@ FP4_DEVICE void pin(Sum (&sums)[TILES][4]) {
 #define FP4_NAMES_4 FP4_NAMES_2 ", %8, %9, %10, %11, %12, %13, %14, %15"
 #define FP4_NAMES_6 FP4_NAMES_4 ", %16, %17, %18, %19, %20, %21, %22, %23"
 #define FP4_NAMES_8 FP4_NAMES_6 ", %24, %25, %26, %27, %28, %29, %30, %31"
-#define FP4_NAMES_12 FP4_NAMES_8 ", %32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47"
-#define FP4_NAMES_13 FP4_NAMES_12 ", %48, %49, %50, %51"
-#define FP4_NAMES_14 FP4_NAMES_13 ", %52, %53, %54, %55"
+#define FP4_NAMES_12 FP4_NAMES_8 \
+    ", %32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47"
+#define FP4_NAMES_14 FP4_NAMES_12 ", %48, %49, %50, %51, %52, %53, %54, %55"
 #define FP4_NAMES_16 FP4_NAMES_14 ", %56, %57, %58, %59, %60, %61, %62, %63"
 #define FP4_NAMES_18 FP4_NAMES_16 ", %64, %65, %66, %67, %68, %69, %70, %71"
 #define FP4_NAMES_20 FP4_NAMES_18 ", %72, %73, %74, %75, %76, %77, %78, %79"
 #define FP4_NAMES_22 FP4_NAMES_20 ", %80, %81, %82, %83, %84, %85, %86, %87"
 #define FP4_NAMES_24 FP4_NAMES_22 ", %88, %89, %90, %91, %92, %93, %94, %95"
-#define FP4_NAMES_32 FP4_NAMES_24 ", %96, %97, %98, %99, %100, %101, %102, %103, %104, %105, %106, %107, %108, %109, %110, %111, %112, %113, %114, %115, %116, %117, %118, %119, %120, %121, %122, %123, %124, %125, %126, %127"
+#define FP4_NAMES_32 FP4_NAMES_24 \
+    ", %96, %97, %98, %99, %100, %101, %102, %103, %104, %105, %106, %107, %108, %109, %110, %111" \
+    ", %112, %113, %114, %115, %116, %117, %118, %119, %120, %121, %122, %123, %124, %125, %126, %127"
 
 // sums += left [64 x 16] from registers, times the transpose of a panel's [8 TILES x 16], in bf16.
 // Each warp holds 16 rows of `left` and of the sums, laid out as for mma.
@@ -123,7 +124,6 @@ FP4_WGMMA_BF16(4, 32, "{%16, %17, %18, %19}, %20")
 FP4_WGMMA_BF16(6, 48, "{%24, %25, %26, %27}, %28")
 FP4_WGMMA_BF16(8, 64, "{%32, %33, %34, %35}, %36")
 FP4_WGMMA_BF16(12, 96, "{%48, %49, %50, %51}, %52")
-FP4_WGMMA_BF16(13, 104, "{%52, %53, %54, %55}, %56")
 FP4_WGMMA_BF16(14, 112, "{%56, %57, %58, %59}, %60")
 FP4_WGMMA_BF16(16, 128, "{%64, %65, %66, %67}, %68")
 FP4_WGMMA_BF16(18, 144, "{%72, %73, %74, %75}, %76")

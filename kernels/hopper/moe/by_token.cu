@@ -77,7 +77,7 @@ class StripStream {
         int bytes = min(bytes_left, STAGE_BYTES);
         if (bytes > 0 && elected()) {
             full(i).arrive_expecting(bytes);
-            copy_bulk(start + i * STAGE_BYTES, next, bytes, full(i));
+            copy_bulk(start + i * STAGE_BYTES, next, bytes, full(i), READ_ONCE);
         }
         next += bytes;
         bytes_left -= bytes;

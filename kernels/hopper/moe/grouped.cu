@@ -52,26 +52,42 @@ FP4_DEVICE void gather_rows(const GroupedCall &call, const int *tokens, int coun
         const uint4 *from =
             reinterpret_cast<const uint4 *>(call.product.rows) + (is_there ? at : 0);
 #pragma unroll
-        for (int i = 0; i < ROWS; i++)
+        for (int i = 0; i < ROWS; i++) {
+            if (i % 3 == 0 && i * APART >= count)
+                break;
             if (first + i * APART < count)
                 copy_to_shared_or_zero(panel +
                                            panel_offset(first + i * APART, chunk % PANEL_CHUNKS),
                                        from + starts[i], is_there);
+        }
         ring.full().arrive_after_copies();
     }
 }
 
+// The first product lets the second start halfway through its last pieces. The second's first
+// weights then keep memory busy while the first drains; any sooner, they would only delay it.
 template <class Format, Product PRODUCT, int TOKENS>
 FP4_DEVICE void produce_weights(const GroupedCall &call, const Routes &routes, PieceQueue &queue,
                                 StageRing<TOKENS> &ring) {
     int *taken = call.sorts_itself ? nullptr : &call.routes.counts->taken[int(PRODUCT)];
-    int late = max(call.k_stages - 2, 0);
-    take_pieces(routes, taken, call.col_tiles, call.cols, queue, [&](Work piece, auto take_next) {
-        int strip = piece.col / FP4_STRIP_ROWS;
-        ring.template fetch_weights<Format>(call.weights, strip, piece.expert, 0, late);
+    int late = max(call.k_stages - 2, 0), halfway = min(call.k_stages / 2, late);
+    auto fetch_piece = [&](Work piece, bool is_last, auto take_next) {
+        // After a full tile, the same expert may have another.
+        CachePolicy policy = piece.count < TOKENS ? READ_ONCE : NO_HINT;
+        auto fetch = [&](int first, int end) {
+            ring.template fetch_weights<Format>(call.weights, piece.col / FP4_STRIP_ROWS,
+                                                piece.expert, first, end, policy);
+        };
+        fetch(0, halfway);
+        if (PRODUCT == Product::FIRST && is_last)
+            let_successor_start();
+        fetch(halfway, late);
         take_next();
-        ring.template fetch_weights<Format>(call.weights, strip, piece.expert, late, call.k_stages);
-    });
+        fetch(late, call.k_stages);
+    };
+    take_pieces(routes, taken, call.col_tiles, call.cols, queue, fetch_piece);
+    if constexpr (PRODUCT == Product::FIRST)
+        let_successor_start();
 }
 
 template <Filler FILLER, int TOKENS>
@@ -106,7 +122,8 @@ FP4_DEVICE void multiply_piece(const GroupedCall &call, const Work &piece, int w
     int col = piece.col + warp * FP4_STRIP_ROWS + 2 * group();
     ExpertColumns<PRODUCT> columns(call.product, piece.expert, col);
     float sums[HEIGHT / 8][4] = {};
-    multiply_stages<Format, POLICY_FOR<HEIGHT>, FILLER>(ring, warp, call.k_stages, 1, sums);
+    constexpr Wgmma POLICY = HEIGHT == 8 ? Wgmma::IN_FLIGHT : POLICY_FOR<HEIGHT>;
+    multiply_stages<Format, POLICY, FILLER>(ring, warp, call.k_stages, 1, sums);
     columns.store(call.product, piece.first, piece.count, col, sums);
 }
 
@@ -115,7 +132,7 @@ FP4_DEVICE void multiply_piece(const GroupedCall &call, const Work &piece, int w
 template <Product PRODUCT, int TOKENS>
 FP4_DEVICE Routes await_routes(const GroupedCall &call) {
     if constexpr (PRODUCT == Product::FIRST)
-        await_operands();
+        wait_for_predecessor();
     if (!call.sorts_itself) {
         __syncthreads();
         return call.routes;
@@ -127,9 +144,9 @@ FP4_DEVICE Routes await_routes(const GroupedCall &call) {
     return routes;
 }
 
-// With short tiles, there are registers for a block of each product on one SM.
+// With short tiles, there are registers for 32 warps on an SM, of either product.
 constexpr int registers_for(int tokens) {
-    return tokens <= 16 ? 72 : 65536 / ((FP4_MOST_WARPGROUPS(tokens) + 1) * WARPGROUP) / 8 * 8;
+    return tokens <= 16 ? 64 : 65536 / ((FP4_MOST_WARPGROUPS(tokens) + 1) * WARPGROUP) / 8 * 8;
 }
 
 template <class Format, int TOKENS, Product PRODUCT, Filler FILLER>

@@ -62,8 +62,9 @@ class PieceQueue {
     }
 };
 
-// Calls visit(piece, take_next) for each of the block's pieces. It calls take_next near its end, so
-// that the choice is late and the counter's latency hidden. `taken` may be null.
+// Calls visit(piece, is_last, take_next) for each of the block's pieces. `is_last` means that too
+// few remain for every block to have another. It calls take_next near its end, so that the choice
+// is late and the counter's latency hidden. `taken` may be null.
 template <class Visit>
 FP4_DEVICE void take_pieces(const Routes &routes, int *taken, uint32_t col_tiles, int cols,
                             PieceQueue &queue, Visit visit) {
@@ -73,7 +74,7 @@ FP4_DEVICE void take_pieces(const Routes &routes, int *taken, uint32_t col_tiles
         Tile tile = routes.tiles[index / col_tiles];
         Work piece = {tile.expert, tile.first, tile.count, int(index % col_tiles) * cols};
         queue.push(piece);
-        visit(piece, [&] { next = taken ? atomicAdd(taken, 1) : index; });
+        visit(piece, index + gridDim.x >= end, [&] { next = taken ? atomicAdd(taken, 1) : index; });
     }
     queue.push({});
 }

@@ -84,23 +84,28 @@ static int tallest_tile(const fp4_plan *plan, const fp4_moe_tiling *tiling) {
 
 /* The width of tile for which the busiest SM has the least to do. */
 static int best_across(const fp4_plan *plan, const fp4_moe_tiling *tiling, int product) {
-    enum { OVERHEAD_IN_COLS = 24 };
     double tiles = fmax(touched_experts(plan, tiling), pairs_of(plan, tiling) / tiling->tokens);
-    double least = INFINITY;
+    double least = INFINITY, overhead_in_cols = tiling->tokens > 16 ? 48 : 24;
     int64_t n = fp4_moe_product(plan->task.shape, tiling->activation, product).n;
     int best = 1;
     for (int across = 1; across <= FP4_MOST_WARPGROUPS(tiling->tokens); across++) {
-        double rounds = ceil(tiles * (double)fp4_divide_up(n, 64 * across) / plan->device->units);
-        /* Two warpgroups leave registers for a block of the second product to start beside them. */
-        if (tiling->tokens == 16 && product == 0 && across == 2 && rounds > 4)
-            return across;
-        double work = rounds * (64 * across + OVERHEAD_IN_COLS);
-        if (work < least) {
+        int cols = 64 * across;
+        double rounds = ceil(tiles * (double)fp4_divide_up(n, cols) / plan->device->units);
+        double work =
+            rounds * (cols + overhead_in_cols / (1 + (fp4_moe_resident(tiling->tokens, cols) > 1)));
+        if (work <= least) {
             least = work;
             best = across;
         }
     }
     return best;
+}
+
+/* For an SM to have about 70 KB of weights in flight, or 90 KB of the second product's, which also
+ * bridge the wait for the first. Taller tiles leave no room for more. */
+static int ring_stages(const fp4_moe_tiling *tiling, int product) {
+    int cols = tiling->cols[product] * fp4_moe_resident(tiling->tokens, tiling->cols[product]);
+    return tiling->tokens == 16 ? ((product ? 1350 : 1050) + cols / 2) / cols : FP4_MOST_STAGES;
 }
 
 /* Only what differs between the steps: how the pairs are sorted, and how their rows are gathered.
@@ -122,11 +127,8 @@ static fp4_status plan_persistent(fp4_plan *plan, fp4_choices *choices, fp4_moe_
     tiling.tokens = fp4_settle(choices, "tokens", tallest_tile(plan, &tiling));
     tiling.cols[0] = 64 * fp4_settle(choices, "first", best_across(plan, &tiling, 0));
     tiling.cols[1] = 64 * fp4_settle(choices, "second", best_across(plan, &tiling, 1));
-    /* About 65 and 85 KB of weights in flight. Taller tiles leave no room for more. */
-    tiling.stages[0] =
-        tiling.tokens == 16 ? (960 + tiling.cols[0] / 3) / tiling.cols[0] : FP4_MOST_STAGES;
-    tiling.stages[1] =
-        tiling.tokens == 16 ? (1280 + tiling.cols[1] / 2) / tiling.cols[1] : FP4_MOST_STAGES;
+    tiling.stages[0] = ring_stages(&tiling, 0);
+    tiling.stages[1] = ring_stages(&tiling, 1);
     FP4_TRY(fp4_complete_grouped_moe(format_of(plan), plan->task.shape, plan->device->shared_bytes,
                                      plan->device->units, &tiling, error));
     plan->expected_clocks = routing_clocks(plan, &tiling);

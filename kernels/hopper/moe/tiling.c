@@ -57,11 +57,13 @@ fp4_status fp4_complete_grouped_moe(fp4_format format, fp4_shape shape, int64_t 
     for (int i = 0; i < 2; i++) {
         fp4_linear_tiling dense = {
             .tokens = tiling->tokens, .cols = tiling->cols[i], .stages = tiling->stages[i]};
-        FP4_TRY(fp4_complete_persistent_tiling(format,
-                                               fp4_moe_product(shape, tiling->activation, i),
-                                               shared_bytes - routes, sms, &dense, error));
+        int64_t resident = fp4_moe_resident(tiling->tokens, tiling->cols[i]);
+        FP4_TRY(fp4_complete_persistent_tiling(
+            format, fp4_moe_product(shape, tiling->activation, i),
+            fp4_shared_of_one(shared_bytes, resident) - routes, sms, &dense, error));
         tiling->stages[i] = dense.stages;
-        tiling->blocks[i] = (int)fp4_min(sms, (int64_t)tiling->most_tiles * dense.col_tiles);
+        tiling->blocks[i] =
+            (int)fp4_min(resident * sms, (int64_t)tiling->most_tiles * dense.col_tiles);
         tiling->shared_bytes[i] = dense.shared_bytes + routes;
     }
     return FP4_OK;

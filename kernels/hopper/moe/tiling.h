@@ -62,6 +62,12 @@ typedef struct fp4_moe_workspace {
 
 fp4_moe_workspace fp4_moe_workspace_of(fp4_shape shape, const fp4_moe_tiling *tiling);
 
+/* Narrow blocks of short tiles share an SM, so that one has work while another is between pieces,
+ * and the last pieces spread over all SMs. */
+static inline int fp4_moe_resident(int tokens, int cols) {
+    return tokens > 16 || cols > 128 ? 1 : cols > 64 ? 2 : 3;
+}
+
 /* The first product or the second, of one expert, as a dense one's N and K. */
 static inline fp4_shape fp4_moe_product(fp4_shape shape, fp4_activation activation, int product) {
     int64_t rows = activation == FP4_RELU2 ? shape.n : 2 * shape.n;

@@ -33,7 +33,8 @@ struct Call {
     fp4_tiling tiling;
     Divisor by_block_parts, by_col_warps, by_token_groups, by_steps, by_token_tiles;
     fp4_args args;
-    uint32_t *flags; // that the first kernel clears for the second, or null
+    CachePolicy policy; // of the weights
+    uint32_t *flags;    // that the first kernel clears for the second, or null
 };
 
 inline Call make_call(const fp4_plan *plan, const fp4_args *args) {
@@ -53,7 +54,8 @@ inline Call make_call(const fp4_plan *plan, const fp4_args *args) {
             .by_token_groups = Divisor::of(tiling.tokens / 16),
             .by_steps = Divisor::of(fp4_steps(plan)),
             .by_token_tiles = Divisor::of(token_tiles),
-            .args = *args};
+            .args = *args,
+            .policy = token_tiles == 1 && !tiling.prefetched_codes ? READ_ONCE : NO_HINT};
 }
 
 using Kernel = void (*)(Call);

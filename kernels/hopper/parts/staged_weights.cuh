@@ -44,9 +44,9 @@ class StagedWeights<Problem, Mx> {
 
     static FP4_DEVICE void fetch(const WeightMaps<Problem> &maps, const Call &call,
                                  const Place &place, int step, uint32_t to, Barrier done) {
-        copy_box(to, maps.codes[0], 0, 8 * step, place.col / 16, done);
-        copy_box(to + 64 * call.tiling.cols, maps.scales[0], step / 2 * 64, place.col / 32, 0,
-                 done);
+        copy_box(to, maps.codes[0], 0, 8 * step, place.col / 16, done, call.policy);
+        copy_box(to + 64 * call.tiling.cols, maps.scales[0], step / 2 * 64, place.col / 32, 0, done,
+                 call.policy);
     }
 
     FP4_DEVICE StagedWeights(const Call &call, const Place &place)
@@ -91,10 +91,10 @@ class StagedWeights<Problem, Nv> {
                                  const Place &place, int step, uint32_t to, Barrier done) {
 #pragma unroll
         for (int p = 0; p < Problem::PRODUCTS; p++) {
-            copy_box(to + codes_of(call, p), maps.codes[p], 16 * step, place.col, place.batch,
-                     done);
+            copy_box(to + codes_of(call, p), maps.codes[p], 16 * step, place.col, place.batch, done,
+                     call.policy);
             copy_box(to + scales_of(call, p), maps.scales[p], 256 * step, place.col / 128,
-                     place.batch, done);
+                     place.batch, done, call.policy);
         }
     }
 

@@ -50,7 +50,7 @@ class WarpWeights<Problem, ROWS, Mx> {
     };
 
     FP4_DEVICE WarpWeights(const Call &call, const Place &place)
-        : at(call, place),
+        : policy(call.policy), at(call, place),
           corner(min(place.col + COLS * place.col_warp, (call.n - 1) / COLS * COLS)) {
         const fp4_operand &b = call.args.b[0];
         int col = corner + Problem::lane_col(0);
@@ -66,8 +66,8 @@ class WarpWeights<Problem, ROWS, Mx> {
             for (int half = 0; half < 2; half++) { // the second half is two rows on
 #pragma unroll
                 for (int r = 0; r < ROWS; r++)
-                    loaded.codes[r][half] = load_early(codes + r * tile_bytes + 32 * half);
-                loaded.scales[half] = load_scales_early<ROWS>(scales + 8 * half);
+                    loaded.codes[r][half] = load_early(codes + r * tile_bytes + 32 * half, policy);
+                loaded.scales[half] = load_scales_early<ROWS>(scales + 8 * half, policy);
             }
         }
         codes += 1024;
@@ -94,6 +94,7 @@ class WarpWeights<Problem, ROWS, Mx> {
   private:
     static_assert(ROWS <= 2);
     static constexpr int COLS = 16 * ROWS;
+    CachePolicy policy;
     StepCount at;
     int corner, tile_bytes;
     const uint8_t *codes, *scales;
@@ -112,7 +113,7 @@ class WarpWeights<Problem, ROWS, Nv> {
     };
 
     FP4_DEVICE WarpWeights(const Call &call, const Place &place)
-        : at(call, place),
+        : policy(call.policy), at(call, place),
           corner(min(place.col + COLS * place.col_warp, (call.n - 1) / COLS * COLS)) {
 #pragma unroll
         for (int half = 0; half < 2; half++) {
@@ -132,8 +133,8 @@ class WarpWeights<Problem, ROWS, Nv> {
             for (int r = 0; r < ROWS; r++)
                 if (at.is_live())
                     loaded.halves[r][half] = {
-                        load_early_along_row(codes[half] + r * tile_bytes),
-                        load_scales_early<2>(scales[half] + r * 16 * Problem::TILE_COLS)};
+                        load_early_along_row(codes[half] + r * tile_bytes, policy),
+                        load_scales_early<2>(scales[half] + r * 16 * Problem::TILE_COLS, policy)};
             codes[half] += 64;
             scales[half] += 1024;
         }
@@ -157,6 +158,7 @@ class WarpWeights<Problem, ROWS, Nv> {
   private:
     static_assert(ROWS <= 2);
     static constexpr int COLS = Problem::TILE_COLS * ROWS;
+    CachePolicy policy;
     StepCount at;
     int corner, tile_bytes;
     const uint8_t *codes[2], *scales[2];

@@ -13,6 +13,7 @@ struct LinearCall {
     fp4_linear_tiling tiling;
     int m, n;
     int constant_weights;
+    CachePolicy policy; // of the weights
     ColumnArrays columns;
     uint16_t *c;
     void *workspace, *state;
@@ -28,7 +29,8 @@ inline fp4_status map_packed(fp4_device *device, fp4_format format, const uint8_
         .start = packed,
         .sizes = {fp4_strip_bytes(block, shape.k) / 8, shape.n / FP4_STRIP_ROWS, shape.l},
         .box = {int(fp4_strip_bytes(block, depth) / 8), cols / FP4_STRIP_ROWS, 1},
-        .doubled = 1};
+        .doubled = 1,
+        .long_rows = 1};
     return fp4_tensor_map(device, &array, map, error);
 }
 
@@ -48,6 +50,7 @@ inline fp4_status launch_linear(const fp4_linear_launch &job, void (*kernel)(Lin
                        .m = int(job.shape.m),
                        .n = int(job.shape.n),
                        .constant_weights = job.constant_weights,
+                       .policy = tiling.token_tiles == 1 ? READ_ONCE : NO_HINT,
                        .columns = packed_columns(job),
                        .c = static_cast<uint16_t *>(args.c),
                        .workspace = args.workspace,

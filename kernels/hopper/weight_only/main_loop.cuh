@@ -58,37 +58,63 @@ FP4_DEVICE void multiply_by_warpgroup(Ring &ring, int strip, int count, int stri
         previous.arrive_if(count > 0 && lane() == 0);
 }
 
+// Two of mma.sync's instructions for each tile of tokens.
+template <int TILES>
+struct FragmentPair {
+    uint4 left[2], right[TILES];
+
+    FP4_DEVICE void add_to(float (&sums)[TILES][4]) const {
+#pragma unroll
+        for (int i = 0; i < 2; i++)
+#pragma unroll
+            for (int tile = 0; tile < TILES; tile++)
+                mma(sums[tile], left[i], word_of(right[tile], 2 * i),
+                    word_of(right[tile], 2 * i + 1));
+    }
+};
+
 // For the shortest tiles, mma.sync: a warp dequantizes beside it, and waits for no other warp. Its
-// sums have the same bits.
-template <class Format, class Ring, int TILES>
+// sums have the same bits. What stays in flight here is half a stage, which is multiplied during
+// the next one's loads. That pays where a scheduler has too few warps to hide them.
+template <class Format, Wgmma POLICY, class Ring, int TILES>
 FP4_DEVICE void multiply_by_warp(Ring &ring, int strip, int count, int stride,
                                  float (&sums)[TILES][4]) {
     using Weights = StripStage<Format, Ring::DEPTH>;
+    constexpr int PAIRS = Weights::FRAGMENTS / 2;
+    constexpr int PROMPT = POLICY == Wgmma::IN_FLIGHT ? PAIRS / 2 : PAIRS;
     typename Weights::Offsets offsets(strip * Weights::BYTES);
     int halves[2] = {panel_offset(lane() % 8, lane() / 8),
                      panel_offset(lane() % 8, 4 + lane() / 8)};
+    FragmentPair<TILES> earlier[PAIRS] = {};
+    auto catch_up = [&] {
+#pragma unroll
+        for (int i = PROMPT; i < PAIRS; i++)
+            earlier[i].add_to(sums);
+    };
 #pragma unroll 1
     for (int stage = 0; stage < count; stage += stride, ring.advance(stride)) {
         ring.await_full();
         Weights weights(ring.weights(), offsets);
-        uint4 right[Weights::FRAGMENTS / 2][TILES];
+        FragmentPair<TILES> pairs[PAIRS];
 #pragma unroll
-        for (int i = 0; i < Weights::FRAGMENTS / 2; i++)
-#pragma unroll
-            for (int tile = 0; tile < TILES; tile++)
-                right[i][tile] = load_matrices(ring.panels() + i / 2 * Ring::PANEL_BYTES +
-                                               8 * tile * PANEL_ROW_BYTES + halves[i % 2]);
-#pragma unroll
-        for (int i = 0; i < Weights::FRAGMENTS; i++) {
-            uint4 left = weights.operand(i);
+        for (int i = 0; i < PAIRS; i++)
 #pragma unroll
             for (int tile = 0; tile < TILES; tile++)
-                mma(sums[tile], left, word_of(right[i / 2][tile], i % 2 * 2),
-                    word_of(right[i / 2][tile], i % 2 * 2 + 1));
+                pairs[i].right[tile] = load_matrices(ring.panels() + i / 2 * Ring::PANEL_BYTES +
+                                                     8 * tile * PANEL_ROW_BYTES + halves[i % 2]);
+        catch_up();
+#pragma unroll
+        for (int i = 0; i < PAIRS; i++) {
+            pairs[i].left[0] = weights.operand(2 * i);
+            pairs[i].left[1] = weights.operand(2 * i + 1);
+            if (i < PROMPT)
+                pairs[i].add_to(sums);
+            earlier[i] = pairs[i];
         }
         __syncwarp();
         ring.empty().arrive_if(lane() == 0);
     }
+    catch_up();
 }
 
 // Multiplies every `stride`th of the next `count` stages.
@@ -96,7 +122,7 @@ template <class Format, Wgmma POLICY, Filler FILLER, class Ring, int TILES>
 FP4_DEVICE void multiply_stages(Ring &ring, int strip, int count, int stride,
                                 float (&sums)[TILES][4]) {
     if constexpr (TILES <= 2)
-        multiply_by_warp<Format>(ring, strip, count, stride, sums);
+        multiply_by_warp<Format, POLICY>(ring, strip, count, stride, sums);
     else
         multiply_by_warpgroup<Format, POLICY, FILLER>(ring, strip, count, stride, sums);
 }

@@ -105,7 +105,7 @@ __global__ void __launch_bounds__(most_threads_for(TOKENS), 1)
         if (warp == warps && elected())
             while (piece.advance(tiling))
                 ring.template fetch_weights<Format>(call.weights, piece.col_tile * warps, 0,
-                                                    piece.first, piece.end);
+                                                    piece.first, piece.end, call.policy);
         if (warp == warps + 1 && elected())
             while (piece.advance(tiling))
                 ring.fetch_activations(call.activations, piece.token_tile * tiling.tile_tokens, 1,

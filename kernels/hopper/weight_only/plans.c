@@ -119,8 +119,7 @@ static fp4_linear_tiling warpgroup_tiling(fp4_choices *choices, int along, int s
 
 static fp4_status plan_tiles(fp4_plan *plan, fp4_choices *choices, int along, int split,
                              int resident, fp4_error *error) {
-    /* CUDA keeps 1 KiB of an SM's shared memory for each block. */
-    int64_t half = (plan->device->shared_bytes - 1024) / 2;
+    int64_t half = fp4_shared_of_one(plan->device->shared_bytes, 2);
     fp4_linear_tiling tiling = warpgroup_tiling(choices, along, split, resident);
     if (resident > 1 && (tiling.tokens > 64 || tiling.cols * along > 128))
         return fp4_fail(error, FP4_UNSUPPORTED, "an SM has too few registers for two such blocks");

@@ -111,14 +111,14 @@ class StageRing {
     // Each producer is one thread. These fetch the stages from `first` to `end` of one tile.
 
     template <class Format>
-    FP4_DEVICE void fetch_weights(const CUtensorMap &map, int strip, int matrix, int first,
-                                  int end) {
+    FP4_DEVICE void fetch_weights(const CUtensorMap &map, int strip, int matrix, int first, int end,
+                                  CachePolicy policy) {
 #pragma unroll 1
         for (int stage = first; stage < end; stage++, advance()) {
             await_empty();
             full().arrive_expecting(weight_bytes);
             copy_box(weights(), map, stage * (StripStage<Format, DEPTH>::BYTES / 8), strip, matrix,
-                     full());
+                     full(), policy);
         }
     }
 

@@ -120,7 +120,8 @@ __global__ void __launch_bounds__(most_threads_for(TOKENS), 1)
         if (warp != warps || !call.constant_weights)
             await_operands();
         if (warp == warps && elected())
-            ring.template fetch_weights<Format>(call.weights, first_strip, 0, first, end);
+            ring.template fetch_weights<Format>(call.weights, first_strip, 0, first, end,
+                                                call.policy);
         if (warp == warps + 1 && elected())
             ring.fetch_activations(call.activations, token, 1, tiling.tile_tokens, first, end);
         __syncwarp();

@@ -13,8 +13,8 @@ FP4_BEGIN_C
 /* The heights of tile that each kernel is built for. */
 #define FP4_PLAIN_TOKENS 8, 16, 32
 #define FP4_STAGED_TOKENS 8, 16, 32, 64
-#define FP4_LINEAR_TOKENS 8, 16, 32, 48, 64, 96, 104, 112, 128, 144, 160, 176, 192, 256
-#define FP4_PERSISTENT_TOKENS 96, 104, 112, 128, 144, 160, 176, 192, 256
+#define FP4_LINEAR_TOKENS 8, 16, 32, 48, 64, 96, 112, 128, 144, 160, 176, 192, 256
+#define FP4_PERSISTENT_TOKENS 96, 112, 128, 144, 160, 176, 192, 256
 
 /* Of the mma.sync kernels. */
 #define FP4_WARP_COLS 32
@@ -49,6 +49,11 @@ typedef struct fp4_linear_tiling {
     int inbox_slots;              /* the most tiles of 8 tokens that one block adds */
     int shared_bytes;
 } fp4_linear_tiling;
+
+/* For each of `resident` blocks on an SM. CUDA keeps 1 KiB for every block. */
+static inline int64_t fp4_shared_of_one(int64_t most_of_a_block, int64_t resident) {
+    return (most_of_a_block + 1024) / resident - 1024;
+}
 
 /* Each completes a tiling for its kernel, or says why the device cannot run it. `stages` is cut to
  * what is of use and fits in `shared_bytes`. */

@@ -45,8 +45,9 @@ class Warp {
 #pragma unroll
         for (int j = 0; j < WIDE; j++)
             weights[j] = {
-                load_early((j < 2 ? codes : later_codes) + aiter_weight_offset(8 * j % 16, 0, 0)),
-                load_scales_early<1>(scales + aiter_scale_offset(8 * j, 0, 0))};
+                load_early((j < 2 ? codes : later_codes) + aiter_weight_offset(8 * j % 16, 0, 0),
+                           READ_ONCE),
+                load_scales_early<1>(scales + aiter_scale_offset(8 * j, 0, 0), READ_ONCE)};
     }
 
     // Half a warp takes a step of two tokens. Rows are clamped to M.

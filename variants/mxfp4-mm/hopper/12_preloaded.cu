@@ -62,9 +62,9 @@ FP4_DEVICE void preload(const MappedCall<MxMm> &parameters, const Place &place,
         int of_k = place.block_part * tiling.stages + step;
         layout.full(step).arrive_expecting(tiling.weight_bytes);
         copy_box(dynamic_shared() + step * layout.code_bytes, parameters.maps.codes[0], 0, 8 * of_k,
-                 place.col >> 4, layout.full(step));
+                 place.col >> 4, layout.full(step), parameters.call.policy);
         copy_box(layout.scales + step * layout.scale_bytes, parameters.maps.scales[0],
-                 (of_k >> 1) * 64, place.col >> 5, 0, layout.full(step));
+                 (of_k >> 1) * 64, place.col >> 5, 0, layout.full(step), parameters.call.policy);
     }
 }
 
