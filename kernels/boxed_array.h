@@ -9,9 +9,8 @@ typedef struct fp4_boxed_array {
     const void *start;
     int64_t sizes[3];
     int box[3];
-    int swizzled;  /* by the 128-byte pattern; the box's rows are then 128 bytes */
-    int doubled;   /* the words have 64 bits, since a box's side has at most 256 of them */
-    int long_rows; /* of the box, so L2 need not fetch ahead to whole runs of 256 bytes */
+    int swizzled; /* by the 128-byte pattern; the box's rows are then 128 bytes */
+    int doubled;  /* the words have 64 bits, since a box's side has at most 256 of them */
 } fp4_boxed_array;
 
 #endif

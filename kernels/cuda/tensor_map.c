@@ -2,8 +2,18 @@
 
 #include "kernels/cuda/context.h"
 
+static int word_bytes(const fp4_boxed_array *array) {
+    return array->doubled ? 8 : 4;
+}
+
 static int64_t row_bytes(const fp4_boxed_array *array) {
-    return (array->doubled ? 8 : 4) * array->sizes[0];
+    return word_bytes(array) * array->sizes[0];
+}
+
+/* L2 can round each request up to 256 bytes. That helps a box's short rows, and slows long ones. */
+static CUtensorMapL2promotion promotion(const fp4_boxed_array *array) {
+    return word_bytes(array) * array->box[0] > 512 ? CU_TENSOR_MAP_L2_PROMOTION_NONE
+                                                   : CU_TENSOR_MAP_L2_PROMOTION_L2_256B;
 }
 
 static CUresult encode(const fp4_cuda_context *cuda, const fp4_boxed_array *array,
@@ -17,12 +27,11 @@ static CUresult encode(const fp4_cuda_context *cuda, const fp4_boxed_array *arra
     cuuint64_t strides[2] = {row_bytes(array), row_bytes(array) * sizes[1]};
     cuuint32_t every[3] = {1, 1, 1};
     __typeof__(&cuTensorMapEncodeTiled) tiled = (__typeof__(tiled))cuda->encode_tensor_map;
-    return tiled(
-        map, array->doubled ? CU_TENSOR_MAP_DATA_TYPE_UINT64 : CU_TENSOR_MAP_DATA_TYPE_UINT32, 3,
-        (void *)array->start, sizes, strides, box, every, CU_TENSOR_MAP_INTERLEAVE_NONE,
-        array->swizzled ? CU_TENSOR_MAP_SWIZZLE_128B : CU_TENSOR_MAP_SWIZZLE_NONE,
-        array->long_rows ? CU_TENSOR_MAP_L2_PROMOTION_NONE : CU_TENSOR_MAP_L2_PROMOTION_L2_256B,
-        CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+    return tiled(map,
+                 array->doubled ? CU_TENSOR_MAP_DATA_TYPE_UINT64 : CU_TENSOR_MAP_DATA_TYPE_UINT32,
+                 3, (void *)array->start, sizes, strides, box, every, CU_TENSOR_MAP_INTERLEAVE_NONE,
+                 array->swizzled ? CU_TENSOR_MAP_SWIZZLE_128B : CU_TENSOR_MAP_SWIZZLE_NONE,
+                 promotion(array), CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
 }
 
 /* On Blackwell some drivers set a bit that suits only arrays of 128 KiB or more, and TMA may then

@@ -62,8 +62,8 @@ static fp4_status plan_staged(fp4_plan *plan, fp4_choices *choices, fp4_error *e
     return FP4_OK;
 }
 
-/* The rules below are for uniform routing, from measurements on an H100. A plan cannot see the
- * routing, and serves any. */
+/* The rules below are for uniform routing, from measurements on an H100 and an H200. A plan cannot
+ * see the routing, and serves any. */
 
 static double pairs_of(const fp4_plan *plan, const fp4_moe_tiling *tiling) {
     return (double)plan->task.shape.m * tiling->top;
@@ -82,18 +82,25 @@ static int tallest_tile(const fp4_plan *plan, const fp4_moe_tiling *tiling) {
     return each <= 64 || !tiling->gathers ? 64 : 160;
 }
 
+/* Of the busiest SM. Blocks that take their pieces in turn cannot even them out. */
+static int64_t most_pieces(const fp4_plan *plan, const fp4_moe_tiling *tiling, int64_t pieces,
+                           int cols) {
+    int64_t sms = plan->device->units, resident = fp4_moe_resident(tiling->tokens, cols);
+    int64_t even = fp4_divide_up(pieces, sms);
+    return tiling->sorts_itself && even > resident ? fp4_round_up(even, resident) : even;
+}
+
 /* The width of tile for which the busiest SM has the least to do. */
 static int best_across(const fp4_plan *plan, const fp4_moe_tiling *tiling, int product) {
-    double tiles = fmax(touched_experts(plan, tiling), pairs_of(plan, tiling) / tiling->tokens);
-    double least = INFINITY, overhead_in_cols = tiling->tokens > 16 ? 48 : 24;
-    int64_t n = fp4_moe_product(plan->task.shape, tiling->activation, product).n;
-    int best = 1;
+    int64_t tiles =
+        lround(fmax(touched_experts(plan, tiling), pairs_of(plan, tiling) / tiling->tokens));
+    int64_t n = fp4_moe_product(plan->task.shape, tiling->activation, product).n, least = INT64_MAX;
+    int overhead_in_cols = tiling->tokens > 16 ? 48 : 24, best = 1;
     for (int across = 1; across <= FP4_MOST_WARPGROUPS(tiling->tokens); across++) {
         int cols = 64 * across;
-        double rounds = ceil(tiles * (double)fp4_divide_up(n, cols) / plan->device->units);
-        double work =
-            rounds * (cols + overhead_in_cols / (1 + (fp4_moe_resident(tiling->tokens, cols) > 1)));
-        if (work <= least) {
+        int64_t work = most_pieces(plan, tiling, tiles * fp4_divide_up(n, cols), cols) *
+                       (cols + overhead_in_cols);
+        if (work < least) {
             least = work;
             best = across;
         }
@@ -108,6 +115,10 @@ static int ring_stages(const fp4_moe_tiling *tiling, int product) {
     return tiling->tokens == 16 ? ((product ? 1350 : 1050) + cols / 2) / cols : FP4_MOST_STAGES;
 }
 
+static double unsorted_clocks(double pairs) {
+    return 1500 + 80 * pairs;
+}
+
 /* Only what differs between the steps: how the pairs are sorted, and how their rows are gathered.
  * Gathering beside the first product slows its tensor cores, and more so the taller its tiles and
  * the more columns of tiles gather the same rows. */
@@ -117,7 +128,7 @@ static double routing_clocks(const fp4_plan *plan, const fp4_moe_tiling *tiling)
     double multiplying = values * (double)first.n / (2048.0 * plan->device->units);
     double each = pairs / (double)first.l;
     double slowdown = each > 16 && first.n > 2048 ? 0.6 : each > 64 ? 0.3 : 0.1;
-    return (tiling->sorts_itself ? 1500 + 36 * pairs : 5300) +
+    return (tiling->sorts_itself ? unsorted_clocks(pairs) : 5300) +
            (tiling->gathers ? 3500 + values / 700 : slowdown * multiplying);
 }
 
@@ -160,7 +171,7 @@ static int second_strips(const fp4_plan *plan, int top) {
 }
 
 static fp4_status plan_by_token(fp4_plan *plan, fp4_choices *choices, fp4_error *error) {
-    enum { CLOCKS_OF_A_FRAGMENT = 32, SCHEDULERS = 4, SAVED_CLOCKS = 2500 };
+    enum { CLOCKS_OF_A_FRAGMENT = 8, SAVED_CLOCKS = 2500 };
     FP4_TRY(fp4_require_hopper(plan, error));
     fp4_shape shape = plan->task.shape;
     fp4_moe_tiling tiling = tiling_for(plan);
@@ -178,9 +189,10 @@ static fp4_status plan_by_token(fp4_plan *plan, fp4_choices *choices, fp4_error 
     }
     FP4_TRY(fp4_complete_moe_by_token(format_of(plan), shape, plan->device->shared_bytes,
                                       plan->device->units, &tiling, error));
-    /* Against 04_unsorted: it saves the sort and a launch, and multiplies some experts again. */
-    double again = (pairs - touched_experts(plan, &tiling)) * fragments * CLOCKS_OF_A_FRAGMENT;
-    plan->expected_clocks = fmax(1500 + again / (SCHEDULERS * sms) - SAVED_CLOCKS, 1);
+    /* Against 04_unsorted: it saves the sort and a launch, but streams a little slower, and
+     * multiplies some experts again. */
+    double lost = 2.6 * pairs + CLOCKS_OF_A_FRAGMENT * (pairs - touched_experts(plan, &tiling));
+    plan->expected_clocks = fmax(unsorted_clocks(pairs) + lost * fragments / sms - SAVED_CLOCKS, 1);
     adopt(plan, choices, (fp4_moe_plan){fp4_launch_products_by_token, tiling});
     return FP4_OK;
 }

@@ -50,6 +50,12 @@ fp4_status fp4_complete_staged_moe(fp4_format format, fp4_shape shape, int64_t s
     return FP4_OK;
 }
 
+/* The second product's blocks start early, and would pile up on the idle SMs. So they claim too
+ * much shared memory for more than `resident` to fit. */
+static void keep_apart(int64_t most_of_a_block, int64_t resident, int *bytes) {
+    *bytes = (int)fp4_max(*bytes, fp4_shared_of_one(most_of_a_block, resident + 1) + 1024);
+}
+
 fp4_status fp4_complete_grouped_moe(fp4_format format, fp4_shape shape, int64_t shared_bytes,
                                     int sms, fp4_moe_tiling *tiling, fp4_error *error) {
     FP4_TRY(count_tiles(shape, tiling, error));
@@ -65,6 +71,8 @@ fp4_status fp4_complete_grouped_moe(fp4_format format, fp4_shape shape, int64_t 
         tiling->blocks[i] =
             (int)fp4_min(resident * sms, (int64_t)tiling->most_tiles * dense.col_tiles);
         tiling->shared_bytes[i] = dense.shared_bytes + routes;
+        if (i == 1 && resident > 1)
+            keep_apart(shared_bytes, resident, &tiling->shared_bytes[i]);
     }
     return FP4_OK;
 }
@@ -86,10 +94,9 @@ fp4_status fp4_complete_moe_by_token(fp4_format format, fp4_shape shape, int64_t
                         warps * (tiling->stages[i] * stage_bytes + FP4_STREAM_TAIL_BYTES);
         if (bytes > shared_bytes)
             return fp4_fail(error, FP4_UNSUPPORTED, "has too little shared memory for its rows");
-        /* The second product's blocks start early, and would pile up on the idle SMs. */
-        if (i == 1 && tiling->blocks[i] <= sms)
-            bytes = fp4_max(bytes, shared_bytes / 2 + 1024);
         tiling->shared_bytes[i] = (int)bytes;
+        if (i == 1 && tiling->blocks[i] <= sms)
+            keep_apart(shared_bytes, 1, &tiling->shared_bytes[i]);
     }
     return FP4_OK;
 }

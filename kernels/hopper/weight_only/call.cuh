@@ -29,8 +29,7 @@ inline fp4_status map_packed(fp4_device *device, fp4_format format, const uint8_
         .start = packed,
         .sizes = {fp4_strip_bytes(block, shape.k) / 8, shape.n / FP4_STRIP_ROWS, shape.l},
         .box = {int(fp4_strip_bytes(block, depth) / 8), cols / FP4_STRIP_ROWS, 1},
-        .doubled = 1,
-        .long_rows = 1};
+        .doubled = 1};
     return fp4_tensor_map(device, &array, map, error);
 }
 

@@ -119,16 +119,33 @@ Test(hopper_moe_plans, fit_every_card_in_a_workspace_that_is_linear_in_the_pairs
     }
 }
 
+/* They start on whichever SMs the first product leaves first, and stay there. */
+Test(hopper_moe_plans, leave_no_room_for_the_second_products_blocks_to_pile_up) {
+    fp4_device device = some_card(0);
+    fp4_instance instance = instance_of(FP4_MXFP4_MOE, (fp4_shape){16, 2880, 2880, 32}, "top=4");
+    for (int across = 1; across <= 2; across++) {
+        fp4_plan plan;
+        FP4_REQUIRE_OK(plan_instance(&device, "03_gathering", &instance,
+                                     fp4_linef("second=%d", across).text, &plan, &error));
+        fp4_moe_tiling t = fp4_moe_plan_of(&plan).tiling;
+        cr_expect_gt(t.blocks[1], device.units);
+        cr_expect_eq((228 << 10) / (t.shared_bytes[1] + 1024) * device.units, t.blocks[1]);
+    }
+}
+
 Test(hopper_moe_plans, by_rule_take_the_step_that_is_made_for_the_tokens) {
     static const struct {
-        int64_t tokens;
+        int64_t tokens, width;
         const char *step;
-    } cases[] = {
-        {1, "05_by_token"}, {8, "04_unsorted"}, {64, "03_gathering"}, {4096, "02_grouped"}};
+    } cases[] = {{1, 512, "05_by_token"},
+                 {1, 2880, "04_unsorted"},
+                 {8, 2880, "04_unsorted"},
+                 {16, 2880, "03_gathering"},
+                 {4096, 2880, "02_grouped"}};
     fp4_device device = card("untuned", 90, 132, 227);
     for (int i = 0; i < FP4_COUNT(cases); i++) {
         fp4_plan plan = auto_plan(&device, FP4_MXFP4_MOE,
-                                  (fp4_shape){cases[i].tokens, 2880, 2880, 32}, "top=4");
+                                  (fp4_shape){cases[i].tokens, cases[i].width, 2880, 32}, "top=4");
         cr_expect_str_eq(strrchr(plan.variant->name, '/') + 1, cases[i].step);
     }
 }

@@ -1,6 +1,7 @@
-/* For a token or two. Builds on 04_unsorted. New: no order at all, and the weighted sum inside the
- * second product. A warp takes one strip of one pair's expert, and a block of the second product
- * has all of a token's pairs. Tokens that share an expert each multiply it. */
+/* For small layers and a token or two. Builds on 04_unsorted. New: no order at all, and the
+ * weighted sum inside the second product. A warp takes one strip of one pair's expert, and a block
+ * of the second product has all of a token's pairs. Tokens that share an expert each multiply it.
+ */
 #include "kernels/hopper/moe/plans.h"
 
 FP4_VARIANT = {
