@@ -158,7 +158,8 @@ __global__ void __maxnreg__(registers_for(TOKENS))
     Ring ring(call.stages, warps * StripStage<Format, Ring::DEPTH>::BYTES, call.shared_bytes);
     PieceQueue queue(call.queue_address());
     if (warp < warps) {
-        ring.init(warp, warps, 1 + (FILLER == Filler::THREADS ? GATHER_WARPS * WARP : 1), warps);
+        ring.init(warp, warps, 1 + (FILLER == Filler::THREADS ? GATHER_WARPS * WARP : 1),
+                  warps * RELEASERS<FILLER>);
     } else if (warp == warps) {
         prefetch_map(call.weights);
     } else if (warp == warps + 1 && elected()) {

@@ -24,7 +24,7 @@ class PieceQueue {
 #pragma unroll
         for (uint32_t i = 0; i < SLOTS; i++) {
             written(i).init(1);
-            read(i).init(reader_warps);
+            read(i).init(reader_warps * WARP);
         }
     }
 
@@ -38,8 +38,8 @@ class PieceQueue {
     FP4_DEVICE Work pop() {
         written(turn).wait(lap());
         auto piece = load_shared<Work>(slot(turn));
-        piece.count = uniform(piece.count); // which also waits for every lane's load
-        read(turn++).arrive_if(lane() == 0);
+        piece.count = uniform(piece.count);
+        read(turn++).arrive_if(true); // an arrival vouches only for its own lane's load
         return piece;
     }
 

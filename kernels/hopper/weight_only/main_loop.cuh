@@ -8,6 +8,16 @@ namespace fp4 {
 // What writes a stage's panels. wgmma sees what threads wrote only after a fence.
 enum class Filler { TMA, THREADS };
 
+// Of a warp's lanes, those that mark a stage as empty. Before threads may write it again, racecheck
+// wants an arrival from every reader.
+template <Filler FILLER>
+constexpr int RELEASERS = FILLER == Filler::THREADS ? WARP : 1;
+
+template <Filler FILLER>
+FP4_DEVICE void release_if(Barrier empty, bool condition) {
+    empty.arrive_if(condition && (RELEASERS<FILLER> == WARP || lane() == 0));
+}
+
 // A tall tile's instructions are long, so a warp dequantizes two operands while the two before are
 // in the tensor cores. A short tile's are not worth hiding behind: the warp issues a whole stage,
 // waits for it, and leaves the tensor cores to the other warpgroups while it dequantizes.
@@ -46,16 +56,16 @@ FP4_DEVICE void multiply_by_warpgroup(Ring &ring, int strip, int count, int stri
             wgmma_commit();
             wgmma_wait<OVERLAPS ? 1 : 0>();
             if (OVERLAPS && first == 0)
-                previous.arrive_if(stage > 0 && lane() == 0);
+                release_if<FILLER>(previous, stage > 0);
         }
         previous = ring.empty();
         if constexpr (!OVERLAPS)
-            previous.arrive_if(lane() == 0);
+            release_if<FILLER>(previous, true);
     }
     wgmma_wait<0>();
     pin(sums);
     if constexpr (OVERLAPS)
-        previous.arrive_if(count > 0 && lane() == 0);
+        release_if<FILLER>(previous, count > 0);
 }
 
 // Two of mma.sync's instructions for each tile of tokens.
@@ -76,7 +86,7 @@ struct FragmentPair {
 // For the shortest tiles, mma.sync: a warp dequantizes beside it, and waits for no other warp. Its
 // sums have the same bits. What stays in flight here is half a stage, which is multiplied during
 // the next one's loads. That pays where a scheduler has too few warps to hide them.
-template <class Format, Wgmma POLICY, class Ring, int TILES>
+template <class Format, Wgmma POLICY, Filler FILLER, class Ring, int TILES>
 FP4_DEVICE void multiply_by_warp(Ring &ring, int strip, int count, int stride,
                                  float (&sums)[TILES][4]) {
     using Weights = StripStage<Format, Ring::DEPTH>;
@@ -112,7 +122,7 @@ FP4_DEVICE void multiply_by_warp(Ring &ring, int strip, int count, int stride,
             earlier[i] = pairs[i];
         }
         __syncwarp();
-        ring.empty().arrive_if(lane() == 0);
+        release_if<FILLER>(ring.empty(), true);
     }
     catch_up();
 }
@@ -122,7 +132,7 @@ template <class Format, Wgmma POLICY, Filler FILLER, class Ring, int TILES>
 FP4_DEVICE void multiply_stages(Ring &ring, int strip, int count, int stride,
                                 float (&sums)[TILES][4]) {
     if constexpr (TILES <= 2)
-        multiply_by_warp<Format, POLICY>(ring, strip, count, stride, sums);
+        multiply_by_warp<Format, POLICY, FILLER>(ring, strip, count, stride, sums);
     else
         multiply_by_warpgroup<Format, POLICY, FILLER>(ring, strip, count, stride, sums);
 }

@@ -57,13 +57,13 @@ class StageRing {
 
     // The first `warps` call it, and then the block synchronises. The lanes of one warp would
     // initialise their barriers one after another.
-    FP4_DEVICE void init(int warp, int warps, int producers, int consumer_warps) const {
+    FP4_DEVICE void init(int warp, int warps, int producers, int releasers) const {
         if (!elected())
             return;
 #pragma unroll 1
         for (int i = warp; i < stages; i += warps) {
             full_of(i).init(producers);
-            empty_of(i).init(consumer_warps);
+            empty_of(i).init(releasers);
         }
         publish_shared();
     }
