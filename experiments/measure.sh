@@ -127,6 +127,7 @@ measure_experts() {
     part bench --variant "$all" --suite moe-32,moe-256 --data outliers --protocol chained
     part bench --variant "$auto" --suite moe-32 --data outliers --protocol chained \
         --option routing=skewed
+    part bench --variant "$auto" --suite moe-shares --data outliers --protocol chained
 }
 
 # submission FILE NAME PROBLEM DATA
@@ -137,12 +138,18 @@ submission() {
     peer "$@" --suite contest,llm --only bench --protocol stream,chained --data "$data" --no-diagnose
 }
 
+# moe_peer NAME, on what measure_experts times
+moe_peer() {
+    peer "$examples/peers/time_peer.py" "$1" --suite moe-32,moe-256,moe-shares
+    peer "$examples/peers/time_peer.py" "$1" --suite moe-32 --routing skewed
+}
+
 measure_peers() {
     { has fp4lab.submission && has triton; } || return 0
     submission triton_dot_scaled.py peer_triton mxfp4-mm outliers
     if has_steps moe; then
-        peer "$examples/peers/time_peer.py" cublas --suite moe-32,moe-256
-        has triton_kernels && peer "$examples/peers/time_peer.py" triton_kernels --suite moe-32,moe-256
+        moe_peer cublas
+        has triton_kernels && moe_peer triton_kernels
     fi
     { [ "$target" != cdna4 ] && has humming; } || return 0
     submission peer_humming.py peer_humming mxfp4-mm outliers
@@ -151,7 +158,8 @@ measure_peers() {
     submission peer_humming.py peer_humming nvfp4-gemm contest
     if has_steps w4a16; then
         peer "$examples/peers/time_peer.py" humming --suite layers --invariant 0,1
-        peer "$examples/peers/time_peer.py" humming --suite moe-32,moe-256 --routing uniform,skewed
+        moe_peer humming
+        moe_peer humming_grouped
     fi
 }
 

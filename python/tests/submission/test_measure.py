@@ -23,9 +23,15 @@ printf 'device,variant\\nA Card,"%s"\\n' "$row" >"$last"
 exit 1
 """
 
-TRITON = {"mxfp4-mm/peer_triton", "moe-32,moe-256/cublas", "moe-32,moe-256/triton_kernels"}
+
+def moe_rows(*peers):
+    suites = "moe-32,moe-256,moe-shares", "moe-32"
+    return {f"{suite}/{peer}" for suite in suites for peer in peers}
+
+
+TRITON = {"mxfp4-mm/peer_triton"} | moe_rows("cublas", "triton_kernels")
 HUMMING = {f"{problem}/peer_humming" for problem in ("mxfp4-mm", "nvfp4-dual", "nvfp4-gemm")}
-HUMMING |= {"layers/humming", "moe-32,moe-256/humming"}
+HUMMING |= {"layers/humming"} | moe_rows("humming", "humming_grouped")
 
 
 def measure(folder, *words, absent="nothing"):
