@@ -6,8 +6,8 @@
 namespace fp4 {
 
 // How L2 treats the lines that a load brings: the bits that createpolicy gives, which as a kernel's
-// parameter take no register. Weights that are read once should be evicted first. They then push
-// out neither the activations nor the kernels' own code, and stream faster too.
+// parameter take no register. Weights that are read once should be evicted first. They then
+// stream faster, and do not push out the activations.
 enum CachePolicy : uint64_t { NO_HINT = 0x1000'0000'0000'0000, READ_ONCE = 0x12F0'0000'0000'0000 };
 
 // Into L2.

@@ -53,7 +53,7 @@ FP4_DEVICE void gather_rows(const GroupedCall &call, const int *tokens, int coun
             reinterpret_cast<const uint4 *>(call.product.rows) + (is_there ? at : 0);
 #pragma unroll
         for (int i = 0; i < ROWS; i++) {
-            if (i % 3 == 0 && i * APART >= count)
+            if (i % 3 == 0 && i * APART >= count) // most tiles are far from full
                 break;
             if (first + i * APART < count)
                 copy_to_shared_or_zero(panel +
