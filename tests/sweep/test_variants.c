@@ -47,14 +47,23 @@ static const fp4_rows *expect_no_failure(const char *target, const char *cases) 
     return shell_rows("rows.csv");
 }
 
-/* One test a target, so that only one process opens each device. A model is slow, so in the short
- * run it gets every kind of data on one shape, and every shape on one kind. */
+static int is_slow(const char *device) {
+#ifdef __SANITIZE_ADDRESS__
+    (void)device;
+    return 1;
+#else
+    return strstr(device, "-model") != NULL;
+#endif
+}
+
+/* One test a target, so that only one process opens each device. In the short run, a model or a
+ * sanitized build gets every kind of data on one shape, and every shape on one kind. */
 ParameterizedTest(const int *index, variants, pass_edges_on_every_kind_of_data) {
     const char *target = fp4_runtimes[*index]->target;
     const fp4_rows *rows = expect_no_failure(target, "--shape 3x48x192");
     if (strcmp(rows->items->device, "none") == 0)
         cr_skip_test("%s", rows->items->note);
-    int is_short = strstr(rows->items->device, "-model") && !is_long_run();
+    int is_short = is_slow(rows->items->device) && !is_long_run();
     rows = expect_no_failure(target, is_short ? "--suite edges --data narrow" : "--suite edges");
     for (const fp4_variant *const *variant = fp4_variants; *variant; variant++)
         if (strstr((*variant)->name, target))
