@@ -4,9 +4,9 @@
 
 #include <math.h>
 
-#include "support/sizes.h"
+#include "kernels/hopper/plan/clusters.h"
 
-static const double launch_clocks = 2890, tile_clocks = 1610, cluster_clocks = 1390;
+static const double launch_clocks = 2890, tile_clocks = 1610, cluster_clocks = 900;
 static const double memory_bytes_per_clock = 1380, l2_bytes_per_clock = 84;
 static const double bytes_per_weight = 17.0 / 32;
 
@@ -39,17 +39,16 @@ static double whole_clocks(const fp4_plan *plan, double busiest_sm) {
 }
 
 double fp4_split_clocks(const fp4_plan *plan, const fp4_linear_tiling *tiling, int resident) {
-    /* A cluster lies within one GPC, and the larger ones leave some of its SMs over. */
-    int sms = plan->device->units * (tiling->split > 4 ? 17 : tiling->split > 2 ? 20 : 22) / 22;
-    int64_t rounds = fp4_divide_up(tiling->blocks, fp4_max(sms, 1));
+    int64_t rounds = fp4_divide_up(tiling->blocks, fp4_usable_sms(plan->device, tiling->split));
     int sharers = (int)fp4_min(rounds, resident);
     double slowdown = 1, stage = stage_clocks(tiling, sharers, &slowdown);
     double outputs = tiling->tokens * tiling->cols;
     double ends = tile_clocks + 0.0076 * outputs / tiling->split;
     if (tiling->along * tiling->split > 1)
         ends += 0.0884 * outputs * tiling->along + (tiling->split > 1) * cluster_clocks;
-    return whole_clocks(plan,
-                        (double)rounds * (tiling->part_stages * stage + ends / sharers) * slowdown);
+    double busiest_sm = (double)rounds * (tiling->part_stages * stage + ends / sharers) * slowdown;
+    /* Where memory is the limit, one wide block on each SM streams better than two narrow ones. */
+    return whole_clocks(plan, busiest_sm) * (sharers > 1 ? 1.004 : 1);
 }
 
 double fp4_persistent_clocks(const fp4_plan *plan, const fp4_linear_tiling *tiling) {

@@ -78,7 +78,7 @@ Test(hopper_plans, by_rule_take_the_step_that_is_made_for_the_shape) {
         const char *step;
     } cases[] = {
         {{4, 2880, 512, 1}, "10_short"},       {{1, 8192, 8192, 1}, "11_decode"},
-        {{16, 2112, 7168, 1}, "12_preloaded"}, {{64, 7168, 2048, 1}, "14_prefetched"},
+        {{16, 2112, 7168, 1}, "12_preloaded"}, {{64, 7168, 2048, 1}, "08_wgmma"},
         {{32, 8192, 8192, 1}, "08_wgmma"},     {{4096, 4096, 4096, 1}, "13_stream_k"},
     };
     fp4_device device = card("untuned", 90, 132, 227);
