@@ -91,12 +91,13 @@ esac
 for problem in $problems; do
     sweep check "$problem" --suite edges --csv "rows/check-$problem.csv"
 done
+# A plan that is tuned under one protocol alone can be a third slower under the other.
 budget=$(awk "BEGIN { print $limit / 240 }")
 for problem in $problems; do
     case $problem in
-    *-w4a16) set -- --suite layers --data outliers --protocol chained ;;
+    *-w4a16) set -- --suite layers --data outliers --protocol stream,chained ;;
     *-moe) set -- --suite moe-256 --data outliers --protocol chained ;;
-    *) set -- --suite contest ;;
+    *) set -- --suite contest --data outliers --protocol stream,chained ;;
     esac
     sweep tune "$problem" "$@" --seconds "$budget" -o out/tuning.csv
     [ ! -f out/tuning.csv ] || set -- "$@" --tuning out/tuning.csv
