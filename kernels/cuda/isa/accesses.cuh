@@ -15,6 +15,13 @@ FP4_DEVICE void prefetch(const void *address) {
     asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }
 
+constexpr int LINE_BYTES = 128;
+
+// Drops a line from L2 without writing it to memory. Its bytes are then undefined.
+FP4_DEVICE void discard_line(const void *line) {
+    asm volatile("discard.global.L2 [%0], %1;" ::"l"(line), "n"(LINE_BYTES) : "memory");
+}
+
 // Not ld.global.nc, which ptxas would move past the wait for the predecessor.
 FP4_DEVICE uint4 load_early(const void *address, CachePolicy policy = NO_HINT) {
     uint4 v;

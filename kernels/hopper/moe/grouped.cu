@@ -173,9 +173,14 @@ __global__ void __maxnreg__(registers_for(TOKENS))
 
     if (warp < warps) {
         become_consumer<TOKENS>();
-        for (Work piece = queue.pop(); piece.count > 0; piece = queue.pop())
-            multiply_piece<Format, PRODUCT, FILLER, 8, 16, 32, 48, 64, 96, 128, 144, 160>(
-                call, piece, warp, ring);
+        for (Work piece = queue.pop(); piece.count > 0; piece = queue.pop()) {
+            // A warpgroup past the last column leaves the tensor cores to the others.
+            if (piece.col + warp / 4 * 4 * FP4_STRIP_ROWS >= call.product.n)
+                pass_stages<FILLER>(ring, call.k_stages);
+            else
+                multiply_piece<Format, PRODUCT, FILLER, 8, 16, 32, 48, 64, 96, 128, 144, 160>(
+                    call, piece, warp, ring);
+        }
     } else {
         become_producer<TOKENS>();
         if (warp == warps && elected())

@@ -82,24 +82,22 @@ static int tallest_tile(const fp4_plan *plan, const fp4_moe_tiling *tiling) {
     return each <= 64 || !tiling->gathers ? 64 : 160;
 }
 
-/* Of the busiest SM. Blocks that take their pieces in turn cannot even them out. */
-static int64_t most_pieces(const fp4_plan *plan, const fp4_moe_tiling *tiling, int64_t pieces,
-                           int cols) {
-    int64_t sms = plan->device->units, resident = fp4_moe_resident(tiling->tokens, cols);
-    int64_t even = fp4_divide_up(pieces, sms);
-    return tiling->sorts_itself && even > resident ? fp4_round_up(even, resident) : even;
+/* Of the busiest SM. A partial wave costs less than a whole one, since it has memory to itself. */
+static double most_pieces(const fp4_plan *plan, int64_t pieces) {
+    double even = fmax((double)pieces / plan->device->units, 1);
+    return 0.6 * even + 0.4 * ceil(even);
 }
 
 /* The width of tile for which the busiest SM has the least to do. */
 static int best_across(const fp4_plan *plan, const fp4_moe_tiling *tiling, int product) {
     int64_t tiles =
         lround(fmax(touched_experts(plan, tiling), pairs_of(plan, tiling) / tiling->tokens));
-    int64_t n = fp4_moe_product(plan->task.shape, tiling->activation, product).n, least = INT64_MAX;
-    int overhead_in_cols = tiling->tokens > 16 ? 48 : 24, best = 1;
+    int64_t n = fp4_moe_product(plan->task.shape, tiling->activation, product).n;
+    double least = INFINITY;
+    int overhead_in_cols = tiling->tokens > 16 ? 48 : 8, best = 1;
     for (int across = 1; across <= FP4_MOST_WARPGROUPS(tiling->tokens); across++) {
         int cols = 64 * across;
-        int64_t work = most_pieces(plan, tiling, tiles * fp4_divide_up(n, cols), cols) *
-                       (cols + overhead_in_cols);
+        double work = most_pieces(plan, tiles * fp4_divide_up(n, cols)) * (cols + overhead_in_cols);
         if (work < least) {
             least = work;
             best = across;
@@ -116,7 +114,7 @@ static int ring_stages(const fp4_moe_tiling *tiling, int product) {
 }
 
 static double unsorted_clocks(double pairs) {
-    return 1500 + 80 * pairs;
+    return 1500 + 58 * pairs;
 }
 
 /* Only what differs between the steps: how the pairs are sorted, and how their rows are gathered.

@@ -12,18 +12,23 @@ struct Choices {
     int pairs, top, experts;
 
     static Choices of(const fp4_moe_launch &job) {
-        return {job.args->ids, job.args->ids_are_int64, int(job.shape.m) * job.tiling.top,
+        return {job.args->ids, job.args->ids_are_int64 != 0, int(job.shape.m) * job.tiling.top,
                 job.tiling.top, int(job.shape.l)};
     }
 
-    // -1 for a pair that no expert here takes, or past the last.
-    FP4_DEVICE int expert(int pair) const {
-        if (pair >= pairs)
-            return -1;
-        int64_t id = are_int64 ? static_cast<const int64_t *>(ids)[pair]
-                               : static_cast<const int32_t *>(ids)[pair];
-        return id >= 0 && id < experts ? int(id) : -1;
+    // Its two words, or its one word twice. There is no branch, so several can be on their way.
+    FP4_DEVICE uint2 id(int pair) const {
+        const uint32_t *words = static_cast<const uint32_t *>(ids) + (pair << are_int64);
+        return {words[0], words[are_int64]};
     }
+
+    // -1 if no expert here takes it.
+    FP4_DEVICE int expert_of(uint2 id) const {
+        return id.x < uint32_t(experts) && !(are_int64 && id.y) ? int(id.x) : -1;
+    }
+
+    // Also -1 past the last pair.
+    FP4_DEVICE int expert(int pair) const { return pair < pairs ? expert_of(id(pair)) : -1; }
 };
 
 struct PairWeights {

@@ -2,17 +2,21 @@
 // Built for sm_80 sm_90a ptx_90.
 #include "kernels/cuda/launch.cuh"
 #include "kernels/hopper/moe/routes.cuh"
+#include "reference/moe.h"
 #include "support/sizes.h"
 
 using namespace fp4;
 
 namespace {
 
+// Loads of a thread. Without hold_here, ptxas would await each before it issues the next.
+constexpr int IN_FLIGHT = 8;
+
 // A counting sort, with a thread for each expert. Every block counts all the pairs, so blocks need
 // not wait for each other, and places a slice of them. The order within an expert is whatever the
 // atomics make it, and no result depends on it.
 
-constexpr int SORT_THREADS = FP4_MAX_BATCHES, MOST_SORTERS = 32, IN_FLIGHT = 8;
+constexpr int SORT_THREADS = FP4_MAX_BATCHES, MOST_SORTERS = 32;
 
 struct Sort {
     Choices choices;
@@ -23,14 +27,15 @@ struct Sort {
 template <class Visit>
 FP4_DEVICE void each_pair(const Choices &choices, int start, int end, Visit visit) {
     for (int first = start + int(threadIdx.x); first < end; first += IN_FLIGHT * SORT_THREADS) {
-        int experts[IN_FLIGHT];
+        uint2 ids[IN_FLIGHT];
 #pragma unroll
         for (int i = 0; i < IN_FLIGHT; i++)
-            experts[i] = choices.expert(first + i * SORT_THREADS);
+            ids[i] = choices.id(min(first + i * SORT_THREADS, end - 1));
+        hold_here(uint32_t(choices.pairs) >> 31, ids);
 #pragma unroll
         for (int i = 0; i < IN_FLIGHT; i++)
             if (first + i * SORT_THREADS < end)
-                visit(first + i * SORT_THREADS, experts[i]);
+                visit(first + i * SORT_THREADS, choices.expert_of(ids[i]));
     }
 }
 
@@ -123,38 +128,58 @@ struct WeightedSum {
     PairWeights weights;
     uint2 *y;
     int top, row_fours;
+    int discards;
 };
 
 // A thread adds four columns of a token's experts, in the order in which the token names them.
 __global__ void __launch_bounds__(ROW_THREADS)
     add_experts(const __grid_constant__ WeightedSum job) {
-    int four = int(blockIdx.y * ROW_THREADS + threadIdx.x), first = int(blockIdx.x) * job.top;
-    if (four >= job.row_fours)
-        return;
+    static_assert(FP4_MAX_TOP <= WARP, "a lane loads one slot's route for its warp");
+    int four = int(blockIdx.y * ROW_THREADS + threadIdx.x);
+    int pair = int(blockIdx.x) * job.top + min(lane(), job.top - 1);
+    // The routes were complete before the second product let this kernel start.
+    int own_place = job.places[pair];
+    float own_weight = job.weights.at(pair);
+    hold_here(job.row_fours & 1, own_place, own_weight);
+    await_operands();
+
+    auto output_at = [&](int place) { return job.outputs + int64_t(place) * job.row_fours + four; };
     float4 sum = {};
     for (int done = 0; done < job.top; done += IN_FLIGHT) {
         int places[IN_FLIGHT];
         float weights[IN_FLIGHT];
-        float4 values[IN_FLIGHT];
+        uint4 values[IN_FLIGHT];
 #pragma unroll
         for (int i = 0; i < IN_FLIGHT; i++) {
-            places[i] = done + i < job.top ? job.places[first + done + i] : -1;
-            weights[i] = done + i < job.top ? job.weights.at(first + done + i) : 0;
+            int place = __shfl_sync(~0U, own_place, done + i);
+            places[i] = done + i < job.top && four < job.row_fours ? place : -1;
+            weights[i] = __shfl_sync(~0U, own_weight, done + i);
+            values[i] = places[i] < 0 ? uint4{} : load_early(output_at(places[i]), READ_ONCE);
         }
-        // The routes were complete before the second product let this kernel start.
-        await_operands();
-#pragma unroll
-        for (int i = 0; i < IN_FLIGHT; i++)
-            values[i] =
-                places[i] < 0 ? float4{} : job.outputs[int64_t(places[i]) * job.row_fours + four];
+        hold_here(job.row_fours & 1, values);
 #pragma unroll
         for (int i = 0; i < IN_FLIGHT; i++)
             if (places[i] >= 0)
-                sum = {fmaf(weights[i], values[i].x, sum.x), fmaf(weights[i], values[i].y, sum.y),
-                       fmaf(weights[i], values[i].z, sum.z), fmaf(weights[i], values[i].w, sum.w)};
+                sum = {fmaf(weights[i], __uint_as_float(values[i].x), sum.x),
+                       fmaf(weights[i], __uint_as_float(values[i].y), sum.y),
+                       fmaf(weights[i], __uint_as_float(values[i].z), sum.z),
+                       fmaf(weights[i], __uint_as_float(values[i].w), sum.w)};
+        __syncwarp(); // a line's readers are neighbouring lanes
+#pragma unroll
+        for (int i = 0; i < IN_FLIGHT; i++)
+            if (job.discards && places[i] >= 0 && four * sizeof(float4) % LINE_BYTES == 0)
+                discard_line(output_at(places[i]));
     }
-    job.y[int64_t(blockIdx.x) * job.row_fours + four] = {bf16_pair(sum.x, sum.y),
-                                                         bf16_pair(sum.z, sum.w)};
+    if (four < job.row_fours)
+        job.y[int64_t(blockIdx.x) * job.row_fours + four] = {bf16_pair(sum.x, sum.y),
+                                                             bf16_pair(sum.z, sum.w)};
+}
+
+// Nothing reads the experts' outputs again, so L2 need not write them back. That pays if they are
+// many, and is possible if no line holds parts of two rows.
+bool discards_outputs(const fp4_moe_launch &job) {
+    int64_t row_bytes = job.shape.k * int64_t(sizeof(float));
+    return row_bytes % LINE_BYTES == 0 && job.shape.m * job.tiling.top * row_bytes >= 1 << 21;
 }
 
 // The SMs keep their shared memory's size, so that the products' blocks can start beside these.
@@ -191,7 +216,8 @@ fp4_status fp4_launch_weighted_sum(const fp4_moe_launch *launch, fp4_error *erro
                        .weights = PairWeights::of(*launch),
                        .y = static_cast<uint2 *>(launch->args->base.c),
                        .top = launch->tiling.top,
-                       .row_fours = int(launch->shape.k / 4)};
+                       .row_fours = int(launch->shape.k / 4),
+                       .discards = discards_outputs(*launch)};
     return launch_kernel(
         launch->device, add_experts, job,
         launch_of(*launch, launch->shape.m, fp4_divide_up(job.row_fours, ROW_THREADS), ROW_THREADS),

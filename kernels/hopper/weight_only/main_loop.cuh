@@ -127,6 +127,17 @@ FP4_DEVICE void multiply_by_warp(Ring &ring, int strip, int count, int stride,
     catch_up();
 }
 
+// For a warp that has no use for the next `count` stages.
+template <Filler FILLER, class Ring>
+FP4_DEVICE void pass_stages(Ring &ring, int count) {
+#pragma unroll 1
+    for (int stage = 0; stage < count; stage++, ring.advance()) {
+        ring.await_full();
+        __syncwarp();
+        release_if<FILLER>(ring.empty(), true);
+    }
+}
+
 // Multiplies every `stride`th of the next `count` stages.
 template <class Format, Wgmma POLICY, Filler FILLER, class Ring, int TILES>
 FP4_DEVICE void multiply_stages(Ring &ring, int strip, int count, int stride,

@@ -2,6 +2,7 @@
 #include "tests/kernels/hopper/planning.h"
 
 #include "kernels/hopper/moe/plans.h"
+#include "kernels/hopper/plan/clusters.h"
 #include "support/line.h"
 #include "support/sizes.h"
 
@@ -54,6 +55,21 @@ Test(hopper_linear_plans, that_are_invariant_cut_k_alike_for_any_number_of_token
             int64_t cut = fp4_min((int64_t)t.part_stages * t.depth, shape.k);
             first_cut = first_cut ? first_cut : cut;
             FP4_REQUIRE(cut == first_cut && t.along == 1 && !t.shared_tiles, "%s", plan.note);
+        }
+    }
+}
+
+/* An H100 holds 39 clusters of three blocks, and 2560 columns are 40 of the narrowest tiles. */
+Test(hopper_linear_plans, leave_no_cluster_waiting_for_a_second_wave) {
+    fp4_device device = some_card(0);
+    cr_assert_eq(fp4_usable_sms(&device, 3), 117);
+    for (int64_t m = 1; m <= 64; m *= 2) {
+        for (int invariant = 0; invariant <= 1; invariant++) {
+            fp4_plan plan = auto_plan(&device, FP4_MXFP4_W4A16, (fp4_shape){m, 2560, 3584, 1},
+                                      invariant ? "invariant=1" : "");
+            fp4_linear_tiling t = fp4_linear_plan_of(&plan).tiling;
+            int resident = t.shared_bytes <= fp4_shared_of_one(device.shared_bytes, 2) ? 2 : 1;
+            cr_expect_leq(t.blocks, resident * fp4_usable_sms(&device, t.split), "%s", plan.note);
         }
     }
 }
@@ -140,7 +156,7 @@ Test(hopper_moe_plans, by_rule_take_the_step_that_is_made_for_the_tokens) {
     } cases[] = {{1, 512, "05_by_token"},
                  {1, 2880, "04_unsorted"},
                  {8, 2880, "04_unsorted"},
-                 {16, 2880, "03_gathering"},
+                 {32, 2880, "03_gathering"},
                  {4096, 2880, "02_grouped"}};
     fp4_device device = card("untuned", 90, 132, 227);
     for (int i = 0; i < FP4_COUNT(cases); i++) {
