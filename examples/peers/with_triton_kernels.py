@@ -9,6 +9,7 @@ import torch
 import triton
 import triton.language as tl
 from torch import Tensor
+from torch.nn.functional import pad
 from triton_kernels.matmul_ogs import (
     FnSpecs,
     FusedActivation,
@@ -28,16 +29,17 @@ Stack = dict[str, Any]
 update_opt_flags_constraints({"split_k": 1})  # with 8 warps, as vLLM runs it on Hopper
 
 
-def swizzle(stack: Quantized[Tensor], bias: Tensor | None) -> Stack:
-    scales = stack.scales.view(torch.uint8)
-    scales = torch.nn.functional.pad(scales, (0, -scales.shape[2] % 4))
+def swizzle(stack: Quantized[Tensor], bias: Tensor | None, rows: int = 0, cols: int = 0) -> Stack:
+    """With that many more rows and columns of zeros."""
+    data = pad(stack.data.view(torch.uint8), (0, cols // 2, 0, rows))
+    scales = pad(stack.scales.view(torch.uint8), (0, -stack.scales.shape[2] % 4, 0, rows))
     kind, options = layout.make_default_matmul_mxfp4_w_scale_layout(mx_axis=1, num_warps=8)
     scale = convert_layout(wrap_torch_tensor(scales.mT), kind, **options)
     kind, options = layout.make_default_matmul_mxfp4_w_layout(mx_axis=1)
-    codes = wrap_torch_tensor(stack.data.view(torch.uint8).mT, dtype=FP4)
+    codes = wrap_torch_tensor(data.mT, dtype=FP4)
     return {
         "w": convert_layout(codes, kind, **options),
-        "bias": None if bias is None else bias.float(),
+        "bias": None if bias is None else pad(bias.float(), (0, rows)),
         "precision_config": PrecisionConfig(weight_scale=scale),
     }
 
@@ -52,7 +54,9 @@ def swizzle_experts(
 ) -> tuple[int, Stack, Stack]:
     if gate_up.format != "mxfp4" or activation != "gpt-oss" or not interleaved:
         raise NotImplementedError("it takes only MXFP4 with gpt-oss's interleaved activation")
-    return gate_up.shape[0], swizzle(gate_up, gate_up_bias), swizzle(down, down_bias)
+    lacking = -down.shape[2] % 64  # its layout packs K in whole runs of 64
+    first = swizzle(gate_up, gate_up_bias, rows=2 * lacking)
+    return gate_up.shape[0], first, swizzle(down, down_bias, cols=lacking)
 
 
 @triton.jit
