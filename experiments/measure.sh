@@ -106,6 +106,8 @@ measure_contest() {
     part bench --variant "$all" --suite contest --protocol stream,single
     part bench --variant "$all" --suite contest --data outliers --protocol stream,chained
     part bench --variant "$all" --suite llm --data outliers --protocol stream,chained
+    part bench --variant "mxfp4-mm/$target/*" --shape 256x8192x8192 \
+        --data outliers --protocol stream,chained
     if "$fp4lab" list --variant "$auto" | grep -q ' overlap='; then
         part bench --variant "$auto" --suite contest --data outliers --protocol stream,chained \
             --config overlap=0
@@ -121,6 +123,8 @@ measure_layers() {
 measure_tokens() {
     part bench --variant "$auto,*/$target/peer_cublas" --suite tokens --data outliers \
         --protocol chained
+    part bench --variant "mxfp4-w4a16/$target/auto,mxfp4-w4a16/$target/peer_cublas" --data outliers \
+        --shape 4096x4096x4096,4096x8192x8192,4096x28672x8192 --protocol chained
 }
 
 measure_experts() {
