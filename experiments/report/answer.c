@@ -24,7 +24,7 @@ static void put_standing(fp4_page *page, const fp4_grid *grid) {
         fp4_page_cell(page, "%s over %s",
                       fp4_ratio_label(fp4_series_speedup(grid, winner, standing.second)).text,
                       fp4_series_title(standing.second).text);
-        fp4_page_cell(page, "%" PRId64 " of %" PRId64, standing.wins, grid->mean_shapes);
+        fp4_page_cell(page, "%" PRId64 " of %" PRId64, standing.wins, standing.contests);
     } else {
         fp4_page_cell(page, "no peer was timed");
         fp4_page_cell(page, "–");

@@ -13,7 +13,7 @@ static fp4_line count_wins(const fp4_grid *grid) {
     return fp4_linef("%s beats %s on %" PRId64 " of %" PRId64 " shapes",
                      fp4_series_title(standing.winner).text,
                      standing.winner == grid->leader ? "every peer" : "the others", standing.wins,
-                     grid->mean_shapes);
+                     standing.contests);
 }
 
 /* The longest bars, each as a time over the least in its panel. */

@@ -236,12 +236,13 @@ static fp4_status put_answer(report *out, const fp4_selection *device, fp4_error
 static fp4_status put_summary(report *out, const fp4_selection *all, fp4_error *error) {
     fp4_page_heading(&out->page, 2, "Summary");
     if (fp4_has_time(all))
-        fp4_page_paragraph(&out->page,
-                           "auto is this project's choice among its kernels, and peers are other "
-                           "libraries. Times are geomeans over the shapes, and a win is a shape on "
-                           "which nothing is faster. " FP4_ROUGH_MARK
-                           " marks a peer that is less accurate, and " FP4_TUNED_MARK
-                           " a time that is not the default configuration's. " FP4_FLOOR_REMARK);
+        fp4_page_paragraph(
+            &out->page,
+            "auto is this project's choice among its kernels, and peers are other "
+            "libraries. Times are geomeans over the shapes in the last column. A win is "
+            "any shape on which a peer ran and nothing is faster. " FP4_ROUGH_MARK
+            " marks a peer that is less accurate, and " FP4_TUNED_MARK
+            " a time that is not the default configuration's. " FP4_FLOOR_REMARK);
     out->page.has_defined_floor = 1;
     for (int is_timed = 1; is_timed >= 0; is_timed--) {
         for (int64_t start = 0; start < all->count;) {

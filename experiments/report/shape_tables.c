@@ -166,7 +166,7 @@ void fp4_table_result(fp4_page *page, const fp4_grid *grid) {
     fp4_page_sentence(
         page, "On %s, %s (a geomean), and is the fastest on %" PRId64 " of %" PRId64 " shapes.",
         grid->selection.rows[0]->problem, fp4_standing_phrase(grid).text, standing.wins,
-        grid->mean_shapes);
+        standing.contests);
     put_conditions(page, grid, "Measured");
     if (*fp4_mean_remark(grid).text)
         fp4_page_sentence(page, "%s", fp4_mean_remark(grid).text);

@@ -17,6 +17,14 @@ static int beats(const fp4_grid *grid, const fp4_series *line, const fp4_series 
            (held ? fp4_series_time(grid, held, FP4_MEAN) : INFINITY);
 }
 
+/* Of the leader and the rivals. */
+static int count_timed(const fp4_grid *grid, int64_t shape) {
+    int count = !isnan(grid->leader->times[shape]);
+    for (int i = 0; i < grid->rival_count; i++)
+        count += !isnan(grid->rivals[i]->times[shape]);
+    return count;
+}
+
 fp4_standing fp4_standing_of(const fp4_grid *grid) {
     fp4_standing standing = {0};
     for (int i = -1; i < grid->rival_count; i++) {
@@ -28,8 +36,12 @@ fp4_standing fp4_standing_of(const fp4_grid *grid) {
             standing.second = line;
         }
     }
-    for (int64_t s = 0; s < grid->selection.shape_count && standing.winner; s++)
-        standing.wins += grid->in_mean[s] && standing.winner->times[s] == fp4_winning_time(grid, s);
+    for (int64_t s = 0; s < grid->selection.shape_count && standing.winner; s++) {
+        if (grid->in_mean[s] || (!isnan(standing.winner->times[s]) && count_timed(grid, s) > 1)) {
+            standing.contests++;
+            standing.wins += standing.winner->times[s] == fp4_winning_time(grid, s);
+        }
+    }
     return standing;
 }
 

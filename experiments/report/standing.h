@@ -7,7 +7,8 @@
 
 typedef struct fp4_standing {
     const fp4_series *winner, *second; /* by geomean, of the leader and the rivals; may be NULL */
-    int64_t wins;                      /* the mean's shapes on which none of them beats `winner` */
+    int64_t contests; /* the mean's shapes, and others that `winner` and any of the rest have */
+    int64_t wins;     /* those on which none beats it */
 } fp4_standing;
 
 fp4_standing fp4_standing_of(const fp4_grid *grid);

@@ -96,6 +96,20 @@ Test(report, it_opens_with_the_answer_and_folds_the_rest) {
     EXPECT_LACKS(html, "<details open");
 }
 
+Test(report, a_loss_counts_though_another_peer_lacks_its_shape) {
+    for (int m = 1; m <= 4; m++) {
+        fp4_shape shape = {m, 16, 128, 1};
+        fixture_add("auto", shape, 4);
+        if (m <= 3)
+            fixture_add("peer_near", shape, m == 3 ? 2 : 6);
+        if (m <= 2)
+            fixture_add("peer_far", shape, 9);
+    }
+    setenv("PATH", "/nonexistent", 1);
+    write_report();
+    EXPECT_TEXT(shell_read("out/report.md"), "| 4.00 | 1.50× over peer_near | 2 of 3 |");
+}
+
 Test(report, a_less_accurate_peer_is_named_once_and_the_picture_follows_its_device) {
     fixture_add_ladder();
     for (int i = 0; i < 2; i++) {
