@@ -91,7 +91,7 @@ esac
 for problem in $problems; do
     sweep check "$problem" --suite edges --csv "rows/check-$problem.csv"
 done
-# A plan that is tuned under one protocol alone can be a third slower under the other.
+# Plans that tie under one protocol can differ by a third under the other.
 budget=$(awk "BEGIN { print $limit / 240 }")
 for problem in $problems; do
     case $problem in
