@@ -31,7 +31,7 @@ FP4_DEVICE void each_pair(const Choices &choices, int start, int end, Visit visi
 #pragma unroll
         for (int i = 0; i < IN_FLIGHT; i++)
             ids[i] = choices.id(min(first + i * SORT_THREADS, end - 1));
-        hold_here(uint32_t(choices.pairs) >> 31, ids);
+        hold_here(uint32_t(choices.pairs) >> 31, ids); // a count has no sign bit
 #pragma unroll
         for (int i = 0; i < IN_FLIGHT; i++)
             if (first + i * SORT_THREADS < end)
@@ -140,7 +140,7 @@ __global__ void __launch_bounds__(ROW_THREADS)
     // The routes were complete before the second product let this kernel start.
     int own_place = job.places[pair];
     float own_weight = job.weights.at(pair);
-    hold_here(job.row_fours & 1, own_place, own_weight);
+    hold_here(job.row_fours & 1, own_place, own_weight); // 0, since H is a multiple of 16
     await_operands();
 
     auto output_at = [&](int place) { return job.outputs + int64_t(place) * job.row_fours + four; };
